@@ -1,0 +1,44 @@
+import type { Ledger } from "./release.ts";
+import type { Spec } from "./spec.ts";
+
+/** The right to write. `check` throws once it has lapsed, so call it just before each write leaves. */
+export interface Fence {
+  /** Aborts, with a FairleadError as its reason, when the right is found to be lost. */
+  signal: AbortSignal;
+  check(): void;
+}
+
+/** Renews itself until released. Every write through it is refused once another run may hold the lock. */
+export interface Lock extends Fence {
+  /** The ledger as it stood when the lock was taken. */
+  ledger: Ledger | undefined;
+  /** Atomic: a reader sees the old ledger or the new one. Calls are stored in the order made. */
+  writeLedger(ledger: Ledger): Promise<void>;
+  /** Replaces any spec of that revision. */
+  writeSpec(revision: number, spec: Spec): Promise<void>;
+  /** Removes the specs of all other revisions, and whatever killed runs left half written. */
+  retainSpecs(revisions: number[]): Promise<void>;
+  /** Removes the ledger and every spec. */
+  erase(): Promise<void>;
+  /** Never throws, and takes at most a few seconds: a lock that cannot be freed expires. */
+  release(): Promise<void>;
+}
+
+export interface LockRequest {
+  ttlMs: number;
+  /** How long to wait for a holder that keeps renewing. A dead holder's lock is always waited out. */
+  waitMs: number;
+  /** Ends the wait. It has no effect on a lock that was taken. */
+  signal: AbortSignal;
+  onWait(holder: string): void;
+}
+
+/** Where one target's releases are stored. Reads take no lock and write nothing. */
+export interface Backend {
+  /** Undefined only when the store says that there is none. Unreadable is an error. */
+  readLedger(): Promise<Ledger | undefined>;
+  readSpec(revision: number): Promise<Spec>;
+  lock(request: LockRequest): Promise<Lock>;
+  /** Frees the lock whoever holds it. Returns that holder, if there was one. */
+  breakLock(): Promise<string | undefined>;
+}

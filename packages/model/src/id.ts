@@ -1,0 +1,52 @@
+import { createHash } from "node:crypto";
+
+export interface ObjectRef {
+  apiVersion: string;
+  kind: string;
+  /** Absent when cluster-scoped. */
+  namespace?: string;
+  name: string;
+}
+
+// RBAC names hold colons, so only the kind can tell a name's first part from a namespace.
+const CLUSTER_KINDS_WITH_COLONS = new Set(["ClusterRole", "ClusterRoleBinding", "IPAddress", "ClusterTrustBundle"]);
+
+export function formatId({ apiVersion, kind, namespace, name }: ObjectRef): string {
+  return namespace ? `${apiVersion}:${kind}:${namespace}:${name}` : `${apiVersion}:${kind}:${name}`;
+}
+
+export function parseId(id: string): ObjectRef {
+  const [apiVersion = "", kind = "", ...rest] = id.split(":");
+  const namespace = rest.length > 1 && !CLUSTER_KINDS_WITH_COLONS.has(kind) ? rest.shift() : undefined;
+  return { apiVersion, kind, ...(namespace && { namespace }), name: rest.join(":") };
+}
+
+export function groupOf(apiVersion: string): string {
+  return apiVersion.slice(0, Math.max(0, apiVersion.indexOf("/")));
+}
+
+/** `Deployment.apps`, or `Service` in the core group. */
+export function groupKind({ apiVersion, kind }: { apiVersion: string; kind: string }): string {
+  const group = groupOf(apiVersion);
+  return group ? `${kind}.${group}` : kind;
+}
+
+/** The id less its API version: equal for two ids of one object. */
+export function identityOf(id: string): string {
+  const end = id.indexOf(":");
+  return groupOf(id.slice(0, end)) + id.slice(end);
+}
+
+export interface TargetRef {
+  project: string;
+  target: string;
+}
+
+export function formatTarget({ project, target }: TargetRef): string {
+  return `${project}/${target}`;
+}
+
+/** 96 bits of SHA-256 in hex: short enough to store for every resource, long enough never to collide. */
+export function digest(text: string): string {
+  return createHash("sha256").update(text).digest("hex").slice(0, 24);
+}

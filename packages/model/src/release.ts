@@ -1,0 +1,68 @@
+import type { ImageOverride, ResourceType } from "./spec.ts";
+
+/** A release is first stored as its intent, so `generating` and `previewing` are seen in events only. */
+export type ReleasePhase = "generating" | "previewing" | "applying" | "destroying" | "succeeded" | "failed";
+
+export interface Release {
+  revision: number;
+  operation: "apply" | "rollback" | "destroy";
+  phase: ReleasePhase;
+  commit?: string;
+  /** For a rollback: the revision whose spec it applies. */
+  restores?: number;
+  images?: ImageOverride[];
+  /** Set when it failed because its run was cancelled or killed. */
+  interrupted?: true;
+  createTime: string;
+  modifiedTime: string;
+}
+
+/** Set by a rollback. Applies are skipped until `resume`. */
+export interface Hold {
+  /** The rollback's own revision. */
+  revision: number;
+  restores: number;
+  since: string;
+}
+
+/** What is known of a resource that a target made, or meant to make. */
+export interface ResourceRecord {
+  id: string;
+  type: ResourceType;
+  step: string;
+  /** Absent while a write that may create it is unconfirmed. */
+  uid?: string;
+  /** Of the rendering that was last applied. */
+  hash?: string;
+  /** Of the live object as that apply left it. Absent while a write is unconfirmed. */
+  fingerprint?: string;
+  hook?: true;
+  /** The spec held an autoscaler for it. */
+  autoscaled?: true;
+  /** It left the spec but stayed in the cluster. */
+  orphan?: true;
+}
+
+export interface StepRecord {
+  /** It finished once, so its hooks now see upgrades. */
+  installed: boolean;
+  /** Of its spec when it last finished. */
+  digest?: string;
+  /** Present from the step's intent until it finishes. Hooks of one attempt run once. */
+  attempt?: { id: string; hooksDone: string[] };
+}
+
+/** All that a plan needs of a target's past, in one read. Each release's spec is stored beside it. */
+export interface Ledger {
+  /** Oldest first. */
+  releases: Release[];
+  /** Cumulative: it holds what failed and killed runs meant to create. */
+  resources: ResourceRecord[];
+  steps: Record<string, StepRecord>;
+  /** The newest commit that the cluster was found or made to match. It moves on when an apply has nothing to do. */
+  commit?: string;
+  /** Of the spec stored with the last release. */
+  specDigest?: string;
+  images?: ImageOverride[];
+  hold?: Hold;
+}

@@ -1,0 +1,119 @@
+import type { TargetRef } from "./id.ts";
+import type { Json } from "./json.ts";
+import type { Problem } from "./problem.ts";
+import type { Hold, Release } from "./release.ts";
+import type { Resource } from "./spec.ts";
+
+export const COMMANDS = [
+  "render",
+  "plan",
+  "apply",
+  "rollback",
+  "resume",
+  "destroy",
+  "releases",
+  "validate",
+  "drift",
+  "unlock",
+] as const;
+export type Command = (typeof COMMANDS)[number];
+
+export const WRITING_COMMANDS: readonly Command[] = ["apply", "rollback", "resume", "destroy", "unlock"];
+
+/** `orphan`: it left the spec but stays in the cluster. `hook`: it is run. */
+export type Action = "create" | "update" | "replace" | "delete" | "orphan" | "hook";
+
+export interface FieldChange {
+  /** As `spec.template.spec.containers[name=web].image`. */
+  path: string;
+  /** Absent when the field is added. */
+  before?: Json;
+  /** Absent when the field is removed. */
+  after?: Json;
+  /** Set when the cluster moved away from the last release here, and the apply undoes that. */
+  drift?: { manager?: string };
+}
+
+export interface Change {
+  id: string;
+  action: Action;
+  step: string;
+  /** Why the server could not be asked. */
+  unchecked?: string;
+  /** Why it is replaced, kept as an orphan or run, or what a deletion takes with it. */
+  reason?: string;
+  /** Whom a live object is taken over from: field managers, or another target. */
+  adoptedFrom?: string;
+  /** Set when git did not change the resource: the whole change undoes drift. */
+  drift?: true;
+  /** An apply refuses to start while this is set. It says how to approve the change. */
+  blocked?: string;
+  /** Set on a deletion, replacement or orphan that takes data with it, and so needs approval. */
+  needsApproval?: true;
+  /** Empty when the whole object comes or goes. */
+  fields: FieldChange[];
+  /** Unified hunks of YAML, with no file header. Empty for an orphan. */
+  diff: string;
+}
+
+export interface KindSummary {
+  kind: string;
+  added: number;
+  /** Updated or replaced. */
+  updated: number;
+  deleted: number;
+}
+
+export interface ResourceHealth {
+  id: string;
+  state: "ready" | "progressing" | "failed";
+  message?: string;
+}
+
+export interface TargetResult extends TargetRef {
+  /** The project's folder, relative to the repository's root. */
+  path: string;
+  environment?: string;
+  status: "succeeded" | "failed" | "skipped";
+  /** Why it was skipped. */
+  reason?: string;
+  /** The release that this run made, or the current one when an apply had nothing to do. */
+  revision?: number;
+  /** The revision that `onFailure: rollback` restored. */
+  rolledBackTo?: number;
+  hold?: Hold;
+  /** The revision of a failed or killed release that the next apply finishes, even with no changes. */
+  unfinished?: number;
+  /** A plan lists what would happen. A command that writes lists what it did. */
+  changes: Change[];
+  /** What a failed or skipped apply planned but did not do. */
+  notApplied?: Change[];
+  summary: KindSummary[];
+  resources?: Pick<Resource, "id" | "type" | "step" | "attributes">[];
+  releases?: Release[];
+  health?: ResourceHealth[];
+  errors: Problem[];
+  warnings: Problem[];
+}
+
+/** What every command returns, already masked. It is the `--json` document and the Action's result file. */
+export interface Result {
+  command: Command;
+  commit?: string;
+  /** Those that belong to no target. */
+  errors: Problem[];
+  targets: TargetResult[];
+}
+
+export function hasFailed({ errors, targets }: Result): boolean {
+  return errors.length > 0 || targets.some(({ status }) => status === "failed");
+}
+
+export function writes({ action }: Change): boolean {
+  return action !== "orphan";
+}
+
+/** Whether something would be, or was, written. */
+export function hasChanges({ targets }: Result): boolean {
+  return targets.some(({ changes, unfinished }) => unfinished !== undefined || changes.some(writes));
+}

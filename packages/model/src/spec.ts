@@ -1,0 +1,74 @@
+import type { TargetRef } from "./id.ts";
+import type { JsonObject } from "./json.ts";
+import type { BackendConfig, ClientSettings, ReleaseOptions, StepOptions } from "./options.ts";
+import type { Place } from "./problem.ts";
+
+/** One deployment of a project, with the project's and the workspace's settings folded in. */
+export interface Target extends TargetRef {
+  /** The project's folder, relative to the repository's root. */
+  path: string;
+  /** A kubeconfig context. Absent: the current one. */
+  context?: string;
+  /** Created if missing. Absent: the context's namespace is the default, and is not created. */
+  namespace?: string;
+  /** The GitHub environment that gates it. */
+  environment?: string;
+  dependsOn: TargetRef[];
+  /** Earlier names, whose releases and objects it takes over. */
+  previousNames: TargetRef[];
+  options: ReleaseOptions;
+  client: ClientSettings;
+  backend: BackendConfig;
+}
+
+export type ResourceType = "Kubernetes";
+
+/** Shared between targets whose renders are identical, so never mutated. */
+export interface Resource {
+  id: string;
+  type: ResourceType;
+  step: string;
+  /** For Kubernetes: the whole object, its namespace settled and a Secret's `stringData` folded into `data`. */
+  attributes: JsonObject;
+  /** Where it is written: its manifest, its chart template, or else its step. */
+  place?: Place;
+  /** Paths (keys and list indexes) of values that differed between two renders of one input. */
+  unstable?: (string | number)[][];
+}
+
+export interface Step {
+  name: string;
+  dependsOn: string[];
+  options: StepOptions;
+}
+
+/** The rendered resources of one target. */
+export interface Spec {
+  steps: Step[];
+  resources: Resource[];
+}
+
+/** `NAME=REF`, kept from release to release. */
+export interface ImageOverride {
+  /** An image without its tag or digest. */
+  image: string;
+  resultImage: string;
+  /** The references in git that it replaced. When they change, the override ends. */
+  authored?: string[];
+}
+
+/** What rendering may ask of a target's cluster. Absent in an offline render. */
+export interface Capabilities {
+  /** Equal for targets that reach one cluster as one identity, so that they can share renders. */
+  key: string;
+  /** The kubeconfig context's namespace, or `default`. */
+  defaultNamespace: string;
+  /** Undefined when the cluster does not serve the kind. */
+  isNamespaced(apiVersion: string, kind: string): Promise<boolean | undefined>;
+  /** As `v1.34.3`. */
+  kubeVersion(): Promise<string>;
+  /** Each served `group/version` and `group/version/Kind`. */
+  apiVersions(): Promise<string[]>;
+  /** Lends a kubeconfig file whose current context is this cluster, for as long as `use` runs. */
+  withKubeconfig<T>(use: (path: string) => Promise<T>): Promise<T>;
+}
