@@ -1,0 +1,81 @@
+import { FairleadError, fail, problem } from "./problem.ts";
+import { decodeText, MAX_TEXT_BYTES } from "./text.ts";
+
+const MAX_ERROR_CHARACTERS = 8000;
+
+export interface ProgramOptions {
+  cwd?: string;
+  /** Added to this process's environment. `undefined` removes a variable. */
+  env?: Record<string, string | undefined>;
+  input?: string;
+  signal?: AbortSignal;
+  /** A sentence that says how to install the program. */
+  installHint?: string;
+}
+
+/** A program ran and failed. Its code is `program-failed`. */
+export class ProgramError extends FairleadError {
+  readonly exitCode: number | undefined;
+  readonly stderr: string;
+
+  constructor(command: string, ending: number | string, stderr: string) {
+    // Cut at a line's end, so that no value is left half shown and beyond a masker's reach.
+    const shown =
+      stderr.length > MAX_ERROR_CHARACTERS ? stderr.slice(-MAX_ERROR_CHARACTERS).replace(/^.*/, "…") : stderr;
+    const how = typeof ending === "number" ? `exit code ${ending}` : ending;
+    super(problem("program-failed", `${command} failed (${how})${shown ? `: ${shown}` : "."}`));
+    this.exitCode = typeof ending === "number" ? ending : undefined;
+    this.stderr = shown;
+  }
+}
+
+/** Runs a program with no shell and returns its standard output. An abort kills it and throws the signal's reason. */
+export async function runProgram(command: string, args: string[], options: ProgramOptions = {}): Promise<string> {
+  const { cwd, env, input, signal, installHint = "Install it, or add its folder to PATH." } = options;
+  const { spawn } = await import("node:child_process");
+  signal?.throwIfAborted();
+  if ([command, ...args].some((word) => word.includes("\0"))) fail("program-failed", "An argument holds a NUL byte.");
+  const child = spawn(command, args, { cwd, env: { ...process.env, ...env }, windowsHide: true });
+  const stdout: Buffer[] = [];
+  const stderr: Buffer[] = [];
+  let size = 0;
+  const stop = (): void => {
+    child.kill("SIGKILL");
+    // Its own children may hold the pipes open.
+    child.stdout.destroy();
+    child.stderr.destroy();
+  };
+  const collect = (into: Buffer[]) => (chunk: Buffer) => {
+    size += chunk.length;
+    if (size > MAX_TEXT_BYTES) stop();
+    else into.push(chunk);
+  };
+  child.stdout.on("data", collect(stdout));
+  child.stderr.on("data", collect(stderr));
+  // A program may exit without reading its input; its exit code tells the rest.
+  child.stdin.on("error", () => {}).end(input);
+  signal?.addEventListener("abort", stop);
+  const ending = await new Promise<number | string | NodeJS.ErrnoException>((resolve) => {
+    child.on("error", resolve).on("close", (code, killedBy) => resolve(code ?? String(killedBy)));
+  });
+  signal?.removeEventListener("abort", stop);
+  signal?.throwIfAborted();
+  if (typeof ending === "object") {
+    if (ending.code === "ENOENT") fail("program-missing", `The program ${command} was not found. ${installHint}`);
+    fail("program-failed", `The program ${command} could not be started (${ending.code}).`);
+  }
+  if (size > MAX_TEXT_BYTES) fail("too-large", `${command} printed more than the limit of 64 MiB.`);
+  if (ending !== 0) throw new ProgramError(command, ending, Buffer.concat(stderr).toString().trim());
+  return decodeText(Buffer.concat(stdout), `the output of ${command}`);
+}
+
+/** Lends a private folder for as long as `use` runs. */
+export async function withTemporaryFolder<T>(use: (folder: string) => Promise<T>): Promise<T> {
+  const [{ mkdtemp, realpath, rm }, { tmpdir }] = await Promise.all([import("node:fs/promises"), import("node:os")]);
+  const folder = await realpath(await mkdtemp(`${tmpdir()}/fairlead-`));
+  try {
+    return await use(folder);
+  } finally {
+    await rm(folder, { recursive: true, force: true });
+  }
+}

@@ -1,0 +1,112 @@
+import { constructFromEvents, dump, EVENT_ID, type Event, parseEvents, type Schema, YAMLException } from "js-yaml";
+import type { Json } from "./json.ts";
+import { fail } from "./problem.ts";
+import { createKubectlSchema } from "./yaml-schema.ts";
+
+const MAX_DEPTH = 200;
+const MAX_ALIASED_VALUES = 1_000_000;
+/** A long string counts as one value for each run of this many characters. */
+const CHARACTERS_PER_VALUE = 64;
+
+let schema: Schema | undefined;
+
+export interface YamlDocument {
+  value: Json;
+  /** Where its content starts. */
+  line: number;
+}
+
+export interface YamlOptions {
+  /** Refuse a key that is written twice. kubectl keeps the last. */
+  uniqueKeys?: boolean;
+}
+
+/** Measures what aliases would expand to, before anything walks the expansion. */
+function checkAliases(text: string, events: Event[]): void {
+  const anchors = new Map<string, { size: number; depth: number }>();
+  const open: { size: number; depth: number; start: number }[] = [];
+  let total = 0;
+  let aliased = 0;
+  for (const event of events) {
+    let depth = 0;
+    if (event.type === EVENT_ID.DOCUMENT) open.push({ size: 0, depth: 0, start: total });
+    else if (event.type === EVENT_ID.POP) {
+      const closed = open.pop();
+      if (closed) closed.size = total - closed.start;
+      depth = closed?.depth ?? 0;
+    } else if (event.type === EVENT_ID.ALIAS) {
+      const anchor = anchors.get(text.slice(event.anchorStart, event.anchorEnd)) ?? { size: 0, depth: 0 };
+      total += anchor.size;
+      aliased += anchor.size;
+      depth = anchor.depth;
+      if (aliased > MAX_ALIASED_VALUES || open.length + depth > MAX_DEPTH) {
+        const reason = `aliases expand to over ${MAX_ALIASED_VALUES} values or ${MAX_DEPTH} levels`;
+        YAMLException.throwAt(text, event.anchorStart, reason);
+      }
+    } else {
+      // A collection's size is infinite until it closes, which refuses an alias to its own parent.
+      const node = { size: Number.POSITIVE_INFINITY, depth: 0, start: total };
+      if (event.type === EVENT_ID.SCALAR) node.size = 1 + (event.valueEnd - event.valueStart) / CHARACTERS_PER_VALUE;
+      else open.push(node);
+      total += event.type === EVENT_ID.SCALAR ? node.size : 1;
+      if (event.anchorStart >= 0) anchors.set(text.slice(event.anchorStart, event.anchorEnd), node);
+    }
+    const parent = open.at(-1);
+    if (parent) parent.depth = Math.max(parent.depth, depth + 1);
+  }
+}
+
+/** Counts lines up to offsets that are asked for in rising order. */
+export function lineCounter(text: string): (offset: number) => number {
+  let line = 1;
+  let nextBreak = text.indexOf("\n");
+  return (offset) => {
+    for (; nextBreak >= 0 && nextBreak < offset; line++) nextBreak = text.indexOf("\n", nextBreak + 1);
+    return line;
+  };
+}
+
+function construct(text: string, { uniqueKeys }: YamlOptions): YamlDocument[] {
+  schema ??= createKubectlSchema();
+  const events = parseEvents(text, { maxDepth: MAX_DEPTH });
+  const lineAt = lineCounter(text);
+  const lines: number[] = [];
+  let hasAliases = false;
+  for (let index = 0; index < events.length; index++) {
+    const type = events[index]?.type;
+    if (type === EVENT_ID.ALIAS) hasAliases = true;
+    if (type !== EVENT_ID.DOCUMENT) continue;
+    const root = events[index + 1] as { start?: number; valueStart?: number };
+    lines.push(lineAt(root.start ?? root.valueStart ?? 0));
+  }
+  if (hasAliases) checkAliases(text, events);
+  return constructFromEvents(events, { source: text, schema, json: !uniqueKeys })
+    .map((value, index) => ({
+      value: (typeof value === "symbol" ? text.trim() : value) as Json,
+      line: lines[index] ?? 1,
+    }))
+    .filter(({ value }) => value !== null);
+}
+
+/** Reads a stream as kubectl does, leaving out empty documents. Errors never quote the text, which may be secret. */
+export function parseYamlStream(text: string, file: string, options: YamlOptions = {}): YamlDocument[] {
+  try {
+    return construct(text, options);
+  } catch (error) {
+    if (!(error instanceof YAMLException)) throw error;
+    // Some reasons end by quoting an alias or a tag, which is what an unquoted password can look like.
+    const reason = error.reason.replace(/(?: "|: | !<).*/s, "");
+    const place = { file, ...(error.mark && { line: error.mark.line + 1, column: error.mark.column + 1 }) };
+    return fail("invalid-yaml", `This is not valid YAML: ${reason}.`, { place });
+  }
+}
+
+export function parseYamlDocuments(text: string, file: string): Json[] {
+  return parseYamlStream(text, file).map(({ value }) => value);
+}
+
+/** One document that kubectl reads back as `value`, with no folding and no anchors. */
+export function dumpYaml(value: Json): string {
+  schema ??= createKubectlSchema();
+  return dump(value, { schema, lineWidth: -1, noRefs: true, quoteStyle: "double", skipInvalid: true });
+}
