@@ -50,3 +50,20 @@ export function formatTarget({ project, target }: TargetRef): string {
 export function digest(text: string): string {
   return createHash("sha256").update(text).digest("hex").slice(0, 24);
 }
+
+const OWNER = /^([A-Za-z0-9][\w-]*)\.([\w-]*[A-Za-z0-9])$/;
+const MAX_LABEL_LENGTH = 63;
+
+/** The value of the owner label: `project.target` where a label can hold that unambiguously. */
+export function ownerOf(ref: TargetRef): string {
+  const plain = `${ref.project}.${ref.target}`;
+  if (plain.length <= MAX_LABEL_LENGTH && OWNER.test(plain)) return plain;
+  const slug = plain.match(/[A-Za-z0-9]+/g)?.join("-") ?? "target";
+  return `${slug.slice(0, 38)}_${digest(JSON.stringify([ref.project, ref.target]))}`;
+}
+
+/** Undefined for an owner that had to be shortened. */
+export function parseOwner(owner: string): TargetRef | undefined {
+  const [, project, target] = OWNER.exec(owner) ?? [];
+  return project && target ? { project, target } : undefined;
+}

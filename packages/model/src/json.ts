@@ -30,3 +30,20 @@ export function stringifyJson(value: unknown, indent?: number): string {
     return stringify(value, null, indent) as string;
   }
 }
+
+/** Deep equality that ignores key order and keys whose value is undefined. */
+export function equalJson(one: Json | undefined, other: Json | undefined): boolean {
+  if (one === other) return true;
+  if (Array.isArray(one)) {
+    return Array.isArray(other) && one.length === other.length && one.every((item, at) => equalJson(item, other[at]));
+  }
+  if (!isObject(one) || !isObject(other)) return false;
+  for (const key in one) if (!equalJson(one[key], ownValue(other, key))) return false;
+  for (const key in other) if (other[key] !== undefined && !Object.hasOwn(one, key)) return false;
+  return true;
+}
+
+/** Users' keys include `constructor` and `toString`. */
+export function ownValue(object: JsonObject, key: string): Json | undefined {
+  return Object.hasOwn(object, key) ? object[key] : undefined;
+}

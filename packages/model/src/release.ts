@@ -34,8 +34,10 @@ export interface ResourceRecord {
   uid?: string;
   /** Of the rendering that was last applied. */
   hash?: string;
-  /** Of the live object as that apply left it. Absent while a write is unconfirmed. */
+  /** Of the live fields that the target owns, as that apply left them. Absent while a write is unconfirmed. */
   fingerprint?: string;
+  /** Of the live object's metadata then. While it holds, the object need not even be fetched. */
+  stamp?: string;
   hook?: true;
   /** The spec held an autoscaler for it. */
   autoscaled?: true;
@@ -44,12 +46,12 @@ export interface ResourceRecord {
 }
 
 export interface StepRecord {
-  /** It finished once, so its hooks now see upgrades. */
-  installed: boolean;
-  /** Of its spec when it last finished. */
-  digest?: string;
+  /** How many steps come before it, so that it is pruned in order once it has left the spec. */
+  depth: number;
+  /** Of its rendering at the last attempt. */
+  digest: string;
   /** Present from the step's intent until it finishes. Hooks of one attempt run once. */
-  attempt?: { id: string; hooksDone: string[] };
+  attempt?: { id: string; install: boolean; hooksDone: string[] };
 }
 
 /** All that a plan needs of a target's past, in one read. Each release's spec is stored beside it. */

@@ -44,6 +44,8 @@ export interface Step {
 
 /** The rendered resources of one target. */
 export interface Spec {
+  /** The target's own options. They govern the resources of a step that has left the spec. */
+  options?: StepOptions;
   steps: Step[];
   resources: Resource[];
 }

@@ -1,0 +1,82 @@
+import { itemKey, itemsByKey } from "./diff.ts";
+import { equalJson, isObject, type Json, type JsonObject, ownValue } from "./json.ts";
+import { MASK, type Masker } from "./masker.ts";
+import { type IndexPath, valueAt, withValue } from "./path.ts";
+
+/** One side of a change. `changedMask` stands for a secret that the other side lacks. */
+interface Side {
+  masker: Masker;
+  changedMask: string;
+}
+
+function maskScalar(value: Json, other: Json | undefined, { masker, changedMask }: Side): Json {
+  const text = String(value);
+  const masked = masker.text(text, (hidden) =>
+    other === undefined || String(other).includes(hidden) ? MASK : changedMask,
+  );
+  if (masked === text) return value;
+  // Two secrets that swap places must still read as a change.
+  const looksUnchanged = other !== undefined && other !== value && masked === masker.text(String(other));
+  return looksUnchanged ? masked.replaceAll(MASK, changedMask) : masked;
+}
+
+function maskItems(items: Json[], others: Json[], side: Side): Json[] {
+  const key = others.length > 0 ? itemKey(items, others) : undefined;
+  if (!key) return items.map((item, index) => maskValue(item, others[index], side));
+  const counterparts = itemsByKey(others, key);
+  return items.map((item) => maskValue(item, counterparts.get((item as JsonObject)[key] as Json) ?? null, side));
+}
+
+function maskValue(value: Json, other: Json | undefined, side: Side): Json {
+  if (Array.isArray(value)) return maskItems(value, Array.isArray(other) ? other : [], side);
+  if (!isObject(value)) return maskScalar(value, other, side);
+  const fields = new Map<string, Json>();
+  for (const [name, child] of Object.entries(value)) {
+    if (child === undefined) continue;
+    const counterpart = isObject(other) ? ownValue(other, name) : undefined;
+    let shown = side.masker.text(name, () => (isObject(other) && counterpart === undefined ? side.changedMask : MASK));
+    while (fields.has(shown)) shown += "'";
+    fields.set(shown, maskValue(child, counterpart, side));
+  }
+  return Object.fromEntries(fields);
+}
+
+export interface MaskRequest {
+  masker: Masker;
+  /** Values that are hidden whole, known to the masker or not. */
+  sensitive?: IndexPath[];
+}
+
+function maskSide(
+  object: JsonObject,
+  other: JsonObject | undefined,
+  changedMask: string,
+  how: MaskRequest,
+): JsonObject {
+  let hidden = object;
+  let counterpart = other;
+  for (const path of how.sensitive ?? []) {
+    const [mine, theirs] = [valueAt(object, path), valueAt(other, path)];
+    if (mine === undefined) continue;
+    const mask = theirs === undefined || equalJson(mine, theirs) ? MASK : changedMask;
+    hidden = withValue(hidden, path, mask);
+    counterpart &&= theirs === undefined ? counterpart : withValue(counterpart, path, mask);
+  }
+  return maskValue(hidden, counterpart, { masker: how.masker, changedMask }) as JsonObject;
+}
+
+export function maskObject(object: JsonObject, how: MaskRequest): JsonObject {
+  return maskSide(object, undefined, MASK, how);
+}
+
+/** Masks both sides of a change so that they still differ wherever a secret changed. */
+export function maskPair(
+  before: JsonObject | undefined,
+  after: JsonObject | undefined,
+  how: MaskRequest,
+): [JsonObject | undefined, JsonObject | undefined] {
+  return [
+    before && maskSide(before, after, "(old secret)", how),
+    after && maskSide(after, before, "(new secret)", how),
+  ];
+}

@@ -1,0 +1,103 @@
+import { equalJson, isObject, type Json, type JsonObject } from "./json.ts";
+
+/** A field's name, a list index, the list item with these fields, or the list item of this value. */
+export type Segment = string | number | { key: JsonObject } | { value: Json };
+export type Path = Segment[];
+/** A path that is settled for one object. */
+export type IndexPath = (string | number)[];
+
+const PLAIN_NAME = /^[\w-]+$/;
+
+function formatSegment(segment: Segment): string {
+  if (typeof segment === "string") return PLAIN_NAME.test(segment) ? `.${segment}` : `[${JSON.stringify(segment)}]`;
+  if (typeof segment === "number") return `[${segment}]`;
+  if ("value" in segment) return `[=${String(segment.value)}]`;
+  return `[${Object.entries(segment.key).map(([name, value]) => `${name}=${String(value)}`)}]`;
+}
+
+export function formatPath(path: Path): string {
+  return path.map(formatSegment).join("").replace(/^\./, "");
+}
+
+/** Stands for every item of a list, in a path that users write. */
+export const EVERY_ITEM: Segment = { key: {} };
+
+const SEGMENT = /(?:^|\.)([\w-]+)|\[(\d+)\]|\[("(?:[^"\\]|\\["\\])*")\]|\[([\w-]+)=([^\]]*)\]|\[(\*)\]/gy;
+
+/** Reads what `formatPath` prints, and `[*]`. Undefined if the text is no path. */
+export function parsePath(text: string): Path | undefined {
+  const matches = [...text.matchAll(SEGMENT)];
+  if (matches.length === 0 || matches.map(([whole]) => whole).join("") !== text) return undefined;
+  return matches.map(([, name, index, quoted, key, value]): Segment => {
+    if (index) return Number(index);
+    if (key) return { key: { [key]: value } };
+    return name ?? quoted?.slice(1, -1).replace(/\\(.)/g, "$1") ?? EVERY_ITEM;
+  });
+}
+
+function hasKey(item: Json, key: JsonObject): boolean {
+  if (!isObject(item)) return false;
+  // Manifests leave a port's protocol out, yet it is part of the port's key.
+  return Object.entries(key).every(
+    ([name, value]) => String(item[name] ?? (name === "protocol" ? "TCP" : "")) === String(value),
+  );
+}
+
+function indexIn(parent: Json | undefined, segment: Segment): string | number | undefined {
+  if (typeof segment === "string") return isObject(parent) && Object.hasOwn(parent, segment) ? segment : undefined;
+  if (!Array.isArray(parent)) return undefined;
+  if (typeof segment === "number") return segment < parent.length ? segment : undefined;
+  const index = parent.findIndex((item) =>
+    "key" in segment ? hasKey(item, segment.key) : equalJson(item, segment.value),
+  );
+  return index < 0 ? undefined : index;
+}
+
+function walk(root: Json | undefined, path: Path): { indexes: IndexPath; value: Json } | undefined {
+  const indexes: IndexPath = [];
+  let value = root;
+  for (const segment of path) {
+    const index = indexIn(value, segment);
+    if (index === undefined) return undefined;
+    indexes.push(index);
+    value = (value as JsonObject)[index];
+  }
+  return value === undefined ? undefined : { indexes, value };
+}
+
+export function locate(root: Json | undefined, path: Path): IndexPath | undefined {
+  return walk(root, path)?.indexes;
+}
+
+export function valueAt(root: Json | undefined, path: Path): Json | undefined {
+  return walk(root, path)?.value;
+}
+
+function replaceIn(parent: Json | undefined, [segment, ...rest]: Path, value: Json | undefined): Json | undefined {
+  if (segment === undefined) return value;
+  const index = indexIn(parent, segment);
+  if (index === undefined && (value === undefined || typeof segment !== "string")) return parent;
+  if (typeof index === "number" && Array.isArray(parent)) {
+    const item = replaceIn(parent[index], rest, value);
+    return item === undefined ? parent.toSpliced(index, 1) : parent.with(index, item);
+  }
+  const name = segment as string;
+  const siblings = isObject(parent) ? parent : {};
+  const child = replaceIn(index === undefined ? undefined : siblings[name], rest, value);
+  if (child !== undefined) return { ...siblings, [name]: child };
+  return index === undefined ? parent : Object.fromEntries(Object.entries(siblings).filter(([key]) => key !== name));
+}
+
+/** A copy with the value set, or removed if undefined. Missing objects on the way are made; list items are not. */
+export function withValue<T extends JsonObject>(root: T, path: Path, value: Json | undefined): T {
+  return replaceIn(root, path, value) as T;
+}
+
+export function startsWith(path: IndexPath, prefix: IndexPath): boolean {
+  return prefix.length <= path.length && prefix.every((segment, index) => segment === path[index]);
+}
+
+/** Whether one path lies at or below the other. */
+export function overlap(one: IndexPath, other: IndexPath): boolean {
+  return startsWith(one, other) || startsWith(other, one);
+}

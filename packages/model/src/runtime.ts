@@ -1,0 +1,95 @@
+import type { Fence } from "./backend.ts";
+import type { TargetEvent } from "./events.ts";
+import type { TargetRef } from "./id.ts";
+import type { JsonObject } from "./json.ts";
+import type { Masker } from "./masker.ts";
+import type { IndexPath } from "./path.ts";
+import type { Problem } from "./problem.ts";
+import type { Ledger, Release, ResourceRecord, StepRecord } from "./release.ts";
+import type { Change, FieldChange, ResourceHealth } from "./result.ts";
+import type { Resource, Spec, Step, Target } from "./spec.ts";
+
+/** A change before masking. It never leaves the engine. */
+export interface PlannedChange extends Omit<Change, "fields" | "diff"> {
+  before?: JsonObject;
+  after?: JsonObject;
+  /** Values in `before` and `after` that are secret by where they stand. */
+  sensitive?: IndexPath[];
+  /** By printed path. */
+  driftedFields?: Record<string, FieldChange["drift"]>;
+  /** Set on a `delete` or `replace` that destroys data: what is lost. */
+  takesData?: string;
+  /** Set on a `delete` that must not happen even with approval: why. */
+  keep?: string;
+}
+
+/** What the other targets on the same cluster want. */
+export interface Neighbours {
+  /** Another target of this run that renders the resource. */
+  claimant(id: string): TargetRef | undefined;
+  /** Whether the target that `owner` labels no longer wants the resource. */
+  hasLetGo(owner: string, id: string): Promise<boolean>;
+  /** The targets that are applied before this one. Empty when it is about to be applied itself. */
+  upstream: { target: Target; spec: Spec }[];
+}
+
+export interface PlanInput {
+  target: Target;
+  operation: Release["operation"];
+  /** `apply` when writes follow at once; `drift` when only the cluster's changes are of interest. */
+  purpose: "plan" | "apply" | "drift";
+  spec: Spec;
+  ledger: Ledger;
+  /** The specs from the newest release back to the last that succeeded. Costs a read, so ask only when needed. */
+  pastSpecs(): Promise<Spec[]>;
+  neighbours: Neighbours;
+  full: boolean;
+  /** The runtime adds each secret value that it reads. */
+  masker: Masker;
+  signal: AbortSignal;
+}
+
+/** What a runtime is handed while a release runs. */
+export interface ApplyContext {
+  fence: Fence;
+  /** Aborts when the release stops: start no more writes and end every wait. */
+  signal: AbortSignal;
+  /** When waits give up, in `performance.now()` time. Absent: do not wait. */
+  deadline?: number;
+  /** Reports a change as carried out. */
+  done(change: PlannedChange): void;
+  record(record: ResourceRecord): void;
+  forget(id: string): void;
+  /** Stores, before it resolves, that a step's hooks for one phase have run. */
+  hooksDone(step: string, token: string): Promise<void>;
+  /** A write that failed. The step fails, but its other writes go on unless `abortOnError` is set. */
+  failed(problem: Problem): void;
+  warn(problem: Problem): void;
+  emit(event: TargetEvent): void;
+}
+
+export interface RuntimePlan {
+  /** Each resource that left the spec is a `delete`. The engine's guards decide which of those happen. */
+  changes: PlannedChange[];
+  errors: Problem[];
+  warnings: Problem[];
+  /** The records as they must stand before the first write. */
+  records: ResourceRecord[];
+  /** Likewise. A step with an `attempt` has work to do. */
+  steps: Record<string, StepRecord>;
+  /** Runs the step's hooks and writes, and waits for its health. With `gate`, unchanged resources are awaited too. */
+  applyStep(step: Step, gate: boolean, context: ApplyContext): Promise<boolean>;
+  /** Carries out these deletions, dependents first, with the delete hooks of steps that go. */
+  prune(deletions: PlannedChange[], context: ApplyContext): Promise<void>;
+}
+
+/** Reads, plans and applies one type of resource for one target. */
+export interface Runtime {
+  /** Writes nothing. */
+  plan(input: PlanInput): Promise<RuntimePlan>;
+  /** The changes from one rendering to another, with no server to ask. */
+  compare(before: Spec, after: Spec): PlannedChange[];
+  health(spec: Spec, masker: Masker, signal: AbortSignal): Promise<ResourceHealth[]>;
+  /** Tells the masker of the resource's secret values and its name, and says where the values stand. */
+  learnSecrets(resource: Resource, masker: Masker): IndexPath[];
+}
