@@ -1,0 +1,18 @@
+export type { Endpoint, Reply, Untyped } from "./api.ts";
+export { builtCli, type CliExit, type CliOptions, fairlead, spawnFairlead } from "./cli.ts";
+export type { Cluster, Rule } from "./cluster.ts";
+export { type ControlPlane, sharedCluster, startControlPlane } from "./control-plane.ts";
+export { writeKubeconfig } from "./kubeconfig.ts";
+export { images } from "./kubelet/images.ts";
+export { uniqueName } from "./names.ts";
+export { freePorts, listen } from "./ports.ts";
+export { exec, start } from "./process.ts";
+export {
+  type Files,
+  gitEnv,
+  type Scratch,
+  type ScratchRepository,
+  scratchProject,
+  scratchRepository,
+} from "./scratch.ts";
+export { oldestTool, root, tool, toolEnv } from "./tools.ts";
