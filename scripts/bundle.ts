@@ -1,0 +1,70 @@
+// Bundles the current workspace's src/main.ts into a self-contained dist/, started by the file that the argument names.
+import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { basename, join } from "node:path";
+import { build, type Metafile } from "esbuild";
+
+const CHUNKS = "dist/chunks";
+/** A program that started before a rebuild may still load its own build's chunks. */
+const GRACE_MS = 5 * 60_000;
+
+/** Node caches only what is compiled after the cache is turned on, so the entry holds nothing else. */
+function entryFor(main: string): string {
+  return `#!/usr/bin/env node
+import module from "node:module";
+module.enableCompileCache?.();
+await import("./chunks/${basename(main)}");
+`;
+}
+
+/** The licences of the bundled libraries ask that their text travels with them. */
+function notices({ inputs }: Metafile): string {
+  const folders = Object.keys(inputs).flatMap((path) => path.match(/^.*node_modules\/(?:@[^/]+\/)?[^/]+/) ?? []);
+  const notice = (folder: string): string => {
+    const { name, version, license } = JSON.parse(readFileSync(join(folder, "package.json"), "utf8"));
+    const files = readdirSync(folder).filter((file) => /^(licen[cs]e|notice)/i.test(file));
+    const texts = files.map((file) => readFileSync(join(folder, file), "utf8"));
+    return [`${name} ${version} (${license})`, ...texts].join("\n\n");
+  };
+  return [...new Set(folders)].sort().map(notice).join("\n\n---\n\n");
+}
+
+function writeAtomically(path: string, content: string | Uint8Array, mode = 0o644): void {
+  const draft = `${path}.${process.pid}`;
+  writeFileSync(draft, content, { mode });
+  renameSync(draft, path);
+}
+
+async function bundle(entry: string): Promise<void> {
+  const { outputFiles, metafile } = await build({
+    entryPoints: ["src/main.ts"],
+    outdir: CHUNKS,
+    entryNames: "[name]-[hash]",
+    outExtension: { ".js": ".mjs" },
+    bundle: true,
+    splitting: true,
+    format: "esm",
+    platform: "node",
+    target: "node20.19",
+    minify: true,
+    legalComments: "none",
+    // Bundled CommonJS libraries reach Node's own modules through `require`.
+    banner: { js: 'import{createRequire as makeRequire}from"node:module";const require=makeRequire(import.meta.url);' },
+    metafile: true,
+    write: false,
+  });
+  const [main] = Object.entries(metafile.outputs).find(([, { entryPoint }]) => entryPoint === "src/main.ts") ?? [];
+  if (!main) throw new Error("esbuild made no chunk of src/main.ts");
+  const previousBuild = existsSync(entry) ? statSync(entry).mtimeMs : Date.now();
+
+  mkdirSync(CHUNKS, { recursive: true });
+  for (const { path, contents } of outputFiles) writeAtomically(path, contents);
+  writeAtomically("dist/THIRD-PARTY-NOTICES.txt", notices(metafile));
+  writeAtomically(entry, entryFor(main), 0o755);
+  for (const path of readdirSync(CHUNKS).map((name) => join(CHUNKS, name))) {
+    if (statSync(path).mtimeMs < previousBuild - GRACE_MS) rmSync(path);
+  }
+}
+
+const [, , name] = process.argv;
+if (!name) throw new Error("usage: bundle.ts ENTRY_NAME");
+await bundle(join("dist", name));
