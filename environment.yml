@@ -1,0 +1,14 @@
+# The programs that the tests and the demo run. `npm test` installs them into .tools/current.
+name: fairlead
+channels: [conda-forge, nodefaults]
+dependencies:
+  - nodejs=24.13.0
+  - bun=1.3.11
+  - deno=2.8.0
+  - etcd=3.4.16
+  - kubernetes-server=1.34.3
+  - kubernetes-client=1.34.3
+  - kubernetes-helm=4.2.0
+  - kustomize=5.8.1
+  - act=0.2.87
+  - actionlint=1.7.12
