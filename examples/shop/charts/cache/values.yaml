@@ -1,0 +1,1 @@
+memoryMb: 64

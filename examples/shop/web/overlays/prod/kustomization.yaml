@@ -1,0 +1,6 @@
+resources:
+  - ../../base
+  - disruption-budget.yaml
+replicas:
+  - name: web
+    count: 3
