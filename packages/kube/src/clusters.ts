@@ -1,0 +1,49 @@
+import type { ClientSettings } from "@fairlead/model";
+import { Client } from "./client.ts";
+import { Cluster } from "./cluster.ts";
+import { selectContext } from "./context.ts";
+import { Discovery } from "./discovery.ts";
+import { type Kubeconfig, loadKubeconfig } from "./kubeconfig.ts";
+
+const DEFAULT_TIMEOUT_SECONDS = 32;
+
+/** The clusters of one kubeconfig. Contexts with one server and identity share connections, limit and discovery. */
+export class Clusters {
+  readonly #content: string | undefined;
+  readonly #shared = new Map<string, { client: Client; discovery: Discovery }>();
+  readonly #clusters = new Map<string, Cluster>();
+  #config?: Kubeconfig;
+
+  /** Without `kubeconfigContent`, the kubeconfig is found as kubectl finds it. */
+  constructor(kubeconfigContent?: string) {
+    this.#content = kubeconfigContent;
+  }
+
+  /** Sends nothing. Throws if the kubeconfig lacks the context. */
+  connect(contextName: string | undefined, settings: ClientSettings): Cluster {
+    const { qps, burst, concurrency, timeout = DEFAULT_TIMEOUT_SECONDS } = settings;
+    const key = JSON.stringify([contextName, qps, burst, concurrency, timeout]);
+    const known = this.#clusters.get(key);
+    if (known) return known;
+
+    this.#config ??= loadKubeconfig(this.#content);
+    const context = selectContext(this.#config, contextName);
+    let shared = this.#shared.get(context.key);
+    if (!shared) {
+      const client = new Client(context);
+      shared = { client, discovery: new Discovery(client, timeout * 1000) };
+      this.#shared.set(context.key, shared);
+    }
+    shared.client.limit.adopt(settings);
+    const cluster = new Cluster(context, shared.client, shared.discovery, timeout * 1000);
+    this.#clusters.set(key, cluster);
+    return cluster;
+  }
+
+  /** Calls still under way reject. */
+  close(): void {
+    for (const { client } of this.#shared.values()) client.close();
+    this.#shared.clear();
+    this.#clusters.clear();
+  }
+}

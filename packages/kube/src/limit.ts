@@ -1,0 +1,33 @@
+import type { ClientSettings } from "@fairlead/model";
+import pLimit from "p-limit";
+import { pause } from "./retry.ts";
+
+const DEFAULT_CONCURRENCY = 64;
+const DEFAULT_BURST = 120;
+
+/** Bounds the requests in flight to one cluster, and their rate. */
+export class Limit {
+  readonly run = pLimit(DEFAULT_CONCURRENCY);
+  readonly #settings: ClientSettings = {};
+  #tokens = Infinity;
+  #countedAt = 0;
+
+  /** Where targets that share a cluster set different values, the lowest holds. */
+  adopt(settings: ClientSettings): void {
+    for (const key of ["qps", "burst", "concurrency"] as const) {
+      const value = settings[key];
+      if (value !== undefined) this.#settings[key] = Math.min(value, this.#settings[key] ?? Infinity);
+    }
+    this.run.concurrency = this.#settings.concurrency ?? DEFAULT_CONCURRENCY;
+  }
+
+  /** Takes a token from the bucket, and returns the wait for it if it is not there yet. */
+  pace(signal: AbortSignal | undefined): Promise<void> | undefined {
+    const { qps, burst = DEFAULT_BURST } = this.#settings;
+    if (qps === undefined) return undefined;
+    const now = performance.now();
+    this.#tokens = Math.min(burst, this.#tokens + ((now - this.#countedAt) * qps) / 1000) - 1;
+    this.#countedAt = now;
+    return this.#tokens < 0 ? pause((-this.#tokens * 1000) / qps, signal) : undefined;
+  }
+}

@@ -1,0 +1,65 @@
+import { setMaxListeners } from "node:events";
+import type { Connection } from "./connection.ts";
+import { type ClientCertificate, dial, type Endpoint } from "./dial.ts";
+import { Http2Connection } from "./http2.ts";
+import { proxyFor } from "./proxy-url.ts";
+
+/** The connections to one server. It opens another when all are full, so watches never starve requests. */
+export class Pool {
+  /** Unknown until a connection has been made. */
+  protocol?: "h2" | "http/1.1";
+  /** The quickest exchange seen, which bounds the round trip from above. */
+  roundTripMs = Infinity;
+  readonly #endpoint: Endpoint;
+  readonly #proxy: URL | undefined;
+  readonly #closing = new AbortController();
+  #connections: Connection[] = [];
+  #opening?: Promise<unknown>;
+  #certificate?: string;
+
+  constructor(endpoint: Endpoint) {
+    this.#endpoint = endpoint;
+    this.#proxy = proxyFor(endpoint.url, endpoint.proxyUrl);
+    setMaxListeners(0, this.#closing.signal);
+  }
+
+  /** A connection with room reserved for one request. */
+  async acquire(certificate: ClientCertificate, timeoutMs: number): Promise<Connection> {
+    if (certificate.cert !== this.#certificate) {
+      this.#certificate = certificate.cert;
+      for (const connection of this.#connections) connection.retire();
+    }
+    for (;;) {
+      for (const connection of this.#connections) if (connection.reserve()) return connection;
+      if (this.protocol === "http/1.1") return this.#open(certificate, timeoutMs);
+      if (!this.#opening) {
+        const opening = this.#open(certificate, timeoutMs).finally(() => {
+          this.#opening = undefined;
+        });
+        this.#opening = opening;
+        return opening;
+      }
+      await this.#opening;
+    }
+  }
+
+  close(): void {
+    this.#closing.abort();
+    for (const connection of this.#connections) connection.destroy();
+  }
+
+  async #open(certificate: ClientCertificate, timeoutMs: number): Promise<Connection> {
+    const { url } = this.#endpoint;
+    const { signal } = this.#closing;
+    const started = performance.now();
+    const { socket, http2 } = await dial(this.#endpoint, this.#proxy, certificate, timeoutMs, signal);
+    // A TCP handshake alone may have been answered by a relay next door.
+    if (url.protocol === "https:") this.roundTripMs = Math.min(this.roundTripMs, performance.now() - started);
+    const connection = new (http2 ? Http2Connection : (await import("./http1.ts")).Http1Connection)(socket, url);
+    connection.reserve();
+    if (signal.aborted || certificate.cert !== this.#certificate) connection.retire();
+    this.protocol = http2 ? "h2" : "http/1.1";
+    this.#connections = [...this.#connections.filter(({ finished }) => !finished), connection];
+    return connection;
+  }
+}

@@ -1,0 +1,167 @@
+import { pause } from "@fairlead/kube";
+import type { Ledger, Lock, Spec } from "@fairlead/model";
+import { chunkKeys, type Draft, documentKey, draft, encodeHead, type Head, readHead } from "./documents.ts";
+import type { Tenure } from "./lease.ts";
+import type { RecordStore, StoreCall } from "./store.ts";
+
+export const LEDGER_KEY = "ledger";
+
+export function specKey(revision: number): string {
+  return `spec-${revision}`;
+}
+
+type Known = Pick<Head, "header" | "version">;
+
+const DRAIN_WITHIN_MS = 1500;
+
+/**
+ * Writes under a lease. Each write names the version that it replaces, and that version was read while the lease
+ * was provably ours, so a write that arrives late cannot touch what the next holder stored.
+ */
+export class StoreLock implements Lock {
+  readonly ledger: Ledger | undefined;
+  readonly signal: AbortSignal;
+  readonly #store: RecordStore;
+  readonly #tenure: Tenure;
+  readonly #call: StoreCall;
+  #ledgerHead: Known | undefined;
+  /** The last write to each document. Different documents are written side by side. */
+  readonly #writes = new Map<string, Promise<unknown>>();
+  #sweep: Promise<unknown> = Promise.resolve();
+  #released?: Promise<void>;
+
+  constructor(store: RecordStore, tenure: Tenure, stored: { value: Ledger; head: Head } | undefined) {
+    this.#store = store;
+    this.#tenure = tenure;
+    this.#call = { fence: tenure, signal: tenure.signal };
+    this.#ledgerHead = stored?.head;
+    this.ledger = stored?.value;
+    this.signal = tenure.signal;
+  }
+
+  check(): void {
+    this.#tenure.check();
+  }
+
+  writeLedger(ledger: Ledger): Promise<void> {
+    const document = draft(this.#store, ledger, this.#tenure.holder);
+    return this.#inTurn(LEDGER_KEY, async () => {
+      // A first ledger has no version that an unlock could have changed.
+      if (!this.#ledgerHead) await this.#tenure.confirm();
+      await this.#write(LEDGER_KEY, document, this.#ledgerHead, async (found) => {
+        if (found?.header.writer !== this.#tenure.holder) throw this.#tenure.lose("another run changed its releases");
+      });
+    });
+  }
+
+  writeSpec(revision: number, spec: Spec): Promise<void> {
+    const key = specKey(revision);
+    const document = draft(this.#store, spec, this.#tenure.holder);
+    const confirm = (): Promise<void> => this.#tenure.confirm();
+    // Creating a spec harms no one, so only replacing one waits for the proof.
+    return this.#inTurn(key, () => Promise.all([this.#write(key, document, undefined, confirm), confirm()]));
+  }
+
+  retainSpecs(revisions: number[]): Promise<void> {
+    const kept = new Set([LEDGER_KEY, ...revisions.map(specKey)]);
+    return this.#alone(() => this.#removeAllBut(kept));
+  }
+
+  erase(): Promise<void> {
+    return this.#alone(async () => {
+      // The ledger goes first, so that it never names a spec that is gone.
+      await this.#tenure.confirm();
+      const head = await readHead(this.#store, LEDGER_KEY, this.#call);
+      const ours = head?.version === this.#ledgerHead?.version || head?.header.writer === this.#tenure.holder;
+      if (head && !(ours && (await this.#store.delete(LEDGER_KEY, head.version, this.#call)))) {
+        throw this.#tenure.lose("another run changed its releases");
+      }
+      this.#ledgerHead = undefined;
+      await this.#removeAllBut(new Set());
+    });
+  }
+
+  release(): Promise<void> {
+    this.#released ??= this.#drain().then(() => this.#tenure.free());
+    return this.#released;
+  }
+
+  async #drain(): Promise<void> {
+    const drained = new AbortController();
+    void Promise.all([this.#sweep, ...this.#writes.values()]).then(() => drained.abort());
+    await pause(DRAIN_WITHIN_MS, drained.signal).catch(() => undefined);
+  }
+
+  async #inTurn(key: string, work: () => Promise<unknown>): Promise<void> {
+    const done = Promise.all([this.#sweep, this.#writes.get(key)])
+      .then(() => this.check())
+      .then(work);
+    this.#writes.set(
+      key,
+      done.catch(() => undefined),
+    );
+    await done;
+  }
+
+  /** A sweep would take the chunks of a write under way for a killed run's. */
+  #alone(work: () => Promise<void>): Promise<void> {
+    const done = Promise.all([this.#sweep, ...this.#writes.values()])
+      .then(() => this.check())
+      .then(work);
+    this.#sweep = done.catch(() => undefined);
+    return done;
+  }
+
+  /** `mayReplace` throws if the head that was found in place of `expected` must stay. */
+  async #write(
+    key: string,
+    document: Draft,
+    expected: Known | undefined,
+    mayReplace: (found: Head | undefined) => Promise<void>,
+  ): Promise<void> {
+    const { header, extra } = document;
+    const store = this.#store;
+    // Only this write uses these keys, so a conflict is with its own retry.
+    await Promise.all(
+      chunkKeys(key, header).map((chunkKey, index) =>
+        store.put(chunkKey, extra[index] as Buffer, undefined, this.#call),
+      ),
+    );
+    let replaced = expected;
+    let version: string | undefined;
+    while (!version) {
+      version = await store.put(key, encodeHead(document), replaced?.version, this.#call);
+      if (version) break;
+      const found = await readHead(store, key, this.#call);
+      if (found?.header.id === header.id && found.header.writer === header.writer) version = found.version;
+      else {
+        await mayReplace(found);
+        replaced = found;
+      }
+    }
+    if (key === LEDGER_KEY) this.#ledgerHead = { header, version };
+    // The write stands whether or not these go. The next sweep takes any that stay.
+    const outdated = replaced ? chunkKeys(key, replaced.header) : [];
+    await Promise.allSettled(outdated.map((chunkKey) => store.delete(chunkKey, undefined, this.#call)));
+  }
+
+  async #removeAllBut(kept: Set<string>): Promise<void> {
+    const records = await this.#store.list(this.#call);
+    const chunked = new Set(records.flatMap(({ key }) => (key === documentKey(key) ? [] : documentKey(key))));
+    const inUse = await Promise.all(
+      [...kept].map(async (key) => {
+        const head = chunked.has(key) ? await readHead(this.#store, key, this.#call) : undefined;
+        return head ? [key, ...chunkKeys(key, head.header)] : key;
+      }),
+    );
+    const needed = new Set(inUse.flat());
+    const unneeded = records.filter(({ key }) => !needed.has(key));
+    if (unneeded.length === 0) return;
+    await this.#tenure.confirm();
+    // Heads go before chunks, so that a reader finds a document whole or not at all.
+    for (const heads of [true, false]) {
+      const batch = unneeded.filter(({ key }) => (key === documentKey(key)) === heads);
+      await Promise.all(batch.map(({ key, version }) => this.#store.delete(key, version, this.#call)));
+    }
+  }
+}

@@ -1,0 +1,2 @@
+export { DEFAULT_BACKEND_NAMESPACE } from "./backends/kubernetes.ts";
+export { openBackend } from "./backends/open.ts";
