@@ -10,6 +10,7 @@ export { exec, start } from "./process.ts";
 export {
   type Files,
   gitEnv,
+  readFiles,
   type Scratch,
   type ScratchRepository,
   scratchProject,

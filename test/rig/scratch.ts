@@ -1,5 +1,14 @@
 import { execFileSync } from "node:child_process";
-import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import {
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  realpathSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from "node:fs";
 import { devNull, tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { stringify } from "yaml";
@@ -77,6 +86,14 @@ export function scratchRepository(files: Files = {}): ScratchRepository {
   git("init", "--quiet", "--initial-branch=main");
   commit(files, "Start the project");
   return { directory, write, git, commit };
+}
+
+/** The files under a folder, less git's own, with their names put under `prefix`. */
+export function readFiles(folder: string, prefix = ""): Record<string, Buffer> {
+  const names = readdirSync(folder, { recursive: true, encoding: "utf8" })
+    .filter((name) => !name.split("/").includes(".git") && statSync(join(folder, name)).isFile())
+    .sort();
+  return Object.fromEntries(names.map((name) => [join(prefix, name), readFileSync(join(folder, name))]));
 }
 
 function toYaml(content: object): string {
