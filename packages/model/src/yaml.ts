@@ -1,9 +1,19 @@
-import { constructFromEvents, dump, EVENT_ID, type Event, parseEvents, type Schema, YAMLException } from "js-yaml";
+import {
+  constructFromEvents,
+  DEFAULT_SCALAR_STYLE_RULES,
+  dump,
+  EVENT_ID,
+  type Event,
+  SCALAR_STYLE,
+  type ScalarLayout,
+  type Schema,
+  YAMLException,
+} from "js-yaml";
 import type { Json } from "./json.ts";
 import { fail } from "./problem.ts";
+import { MAX_DEPTH, parseLeniently } from "./yaml-events.ts";
 import { createKubectlSchema } from "./yaml-schema.ts";
 
-const MAX_DEPTH = 200;
 const MAX_ALIASED_VALUES = 1_000_000;
 /** A long string counts as one value for each run of this many characters. */
 const CHARACTERS_PER_VALUE = 64;
@@ -17,8 +27,8 @@ export interface YamlDocument {
 }
 
 export interface YamlOptions {
-  /** Refuse a key that is written twice. kubectl keeps the last. */
-  uniqueKeys?: boolean;
+  /** For Fairlead's own files: keys such as `n` and `on` stay text, and one written twice is refused. */
+  strictKeys?: boolean;
 }
 
 /** Measures what aliases would expand to, before anything walks the expansion. */
@@ -66,9 +76,16 @@ export function lineCounter(text: string): (offset: number) => number {
   };
 }
 
-function construct(text: string, { uniqueKeys }: YamlOptions): YamlDocument[] {
+function quoteKeys(text: string, events: Event[]): void {
+  for (const event of events) {
+    if (event.type !== EVENT_ID.SCALAR || event.style !== SCALAR_STYLE.PLAIN || text[event.valueEnd] !== ":") continue;
+    if (/^\w+$/.test(text.slice(event.valueStart, event.valueEnd))) event.style = SCALAR_STYLE.SINGLE_QUOTED;
+  }
+}
+
+function construct(written: string, { strictKeys }: YamlOptions): YamlDocument[] {
   schema ??= createKubectlSchema();
-  const events = parseEvents(text, { maxDepth: MAX_DEPTH });
+  const { text, events } = parseLeniently(written);
   const lineAt = lineCounter(text);
   const lines: number[] = [];
   let hasAliases = false;
@@ -79,8 +96,9 @@ function construct(text: string, { uniqueKeys }: YamlOptions): YamlDocument[] {
     const root = events[index + 1] as { start?: number; valueStart?: number };
     lines.push(lineAt(root.start ?? root.valueStart ?? 0));
   }
+  if (strictKeys) quoteKeys(text, events);
   if (hasAliases) checkAliases(text, events);
-  return constructFromEvents(events, { source: text, schema, json: !uniqueKeys })
+  return constructFromEvents(events, { source: text, schema, json: !strictKeys })
     .map((value, index) => ({
       value: (typeof value === "symbol" ? text.trim() : value) as Json,
       line: lines[index] ?? 1,
@@ -105,8 +123,23 @@ export function parseYamlDocuments(text: string, file: string): Json[] {
   return parseYamlStream(text, file).map(({ value }) => value);
 }
 
+/** Lets a script with tabs be a block, so that a change to one of its lines is a diff of one line. */
+function quoteInvisibles(layout: ScalarLayout): void {
+  const { value } = layout.node;
+  if (value.includes("\n") && !/[\x7F-\x9F\u2028\u2029\uFEFF]|^\s*\t/.test(value)) return;
+  DEFAULT_SCALAR_STYLE_RULES.doubleQuoteForInvisibles(layout);
+}
+
 /** One document that kubectl reads back as `value`, with no folding and no anchors. */
 export function dumpYaml(value: Json): string {
   schema ??= createKubectlSchema();
-  return dump(value, { schema, lineWidth: -1, noRefs: true, quoteStyle: "double", skipInvalid: true });
+  const scalarStyleRules = Object.values({ ...DEFAULT_SCALAR_STYLE_RULES, doubleQuoteForInvisibles: quoteInvisibles });
+  return dump(value, {
+    schema,
+    scalarStyleRules,
+    lineWidth: -1,
+    noRefs: true,
+    quoteStyle: "double",
+    skipInvalid: true,
+  });
 }

@@ -1,0 +1,19 @@
+import { fail, type Json, type JsonObject, parseYamlStream } from "@fairlead/model";
+import { mergeDeep, withValueAt } from "./values.ts";
+
+function parseValue(key: string, text: string): Json {
+  const documents = parseYamlStream(text, `the arg ${key}`, { strictKeys: true });
+  if (documents.length > 1) fail("bad-arg", `The arg ${key} holds several YAML documents. Put its value in quotes.`);
+  // Text such as `#fff` is a comment to YAML, but nobody passes a comment.
+  return documents[0]?.value ?? (/^\s*(?:null|~)\s*$/i.test(text) ? null : text);
+}
+
+/** Reads `key=value` pairs. Values are YAML, dots in keys nest, and later pairs win. */
+export function parseArgs(pairs: string[]): JsonObject {
+  return pairs.reduce<JsonObject>((args, pair, index) => {
+    const key = pair.slice(0, Math.max(0, pair.indexOf("="))).trim();
+    const path = key.split(".");
+    if (path.includes("")) fail("bad-arg", `Arg number ${index + 1} is not key=value, as in db.replicas=3.`);
+    return mergeDeep(args, withValueAt({}, path, parseValue(key, pair.slice(pair.indexOf("=") + 1))) as JsonObject);
+  }, {});
+}

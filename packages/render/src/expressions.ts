@@ -1,0 +1,90 @@
+import { compileCel, fail, isObject, type Json, type JsonObject, type Problem, stringifyJson } from "@fairlead/model";
+import { placed, throwIfAny, userProblems } from "./problems.ts";
+import { locate, type Source } from "./source.ts";
+import { childrenOf, formatPath, type Path } from "./values.ts";
+
+export const OPENING = "${{";
+/** CEL strings, in which braces mean nothing, and braces. */
+const TOKEN = /"""[\s\S]*?"""|'''[\s\S]*?'''|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|[{}]/g;
+
+type Part = string | { expression: string };
+
+export function hasExpression(value: Json | undefined): boolean {
+  if (typeof value === "string") return value.includes(OPENING);
+  return childrenOf(value).some(([key, child]) => hasExpression(key) || hasExpression(child));
+}
+
+function closingOf(text: string): number {
+  let depth = 0;
+  for (const { 0: token, index } of text.matchAll(TOKEN)) {
+    if (token === "{") depth++;
+    else if (token === "}" && depth > 0) depth--;
+    else if (token === "}" && text[index + 1] === "}") return index;
+  }
+  return fail("cel-syntax", "An expression opens with ${{ but does not close with }}. Write $${{ for a literal ${{.");
+}
+
+function split(text: string): Part[] {
+  const parts: Part[] = [];
+  let rest = text;
+  for (let start = rest.indexOf(OPENING); start >= 0; start = rest.indexOf(OPENING)) {
+    const before = rest.slice(0, start);
+    rest = rest.slice(start + OPENING.length);
+    if (before.endsWith("$")) parts.push(before.slice(0, -1) + OPENING);
+    else {
+      const end = closingOf(rest);
+      parts.push(before, { expression: rest.slice(0, end).trim() });
+      rest = rest.slice(end + 2);
+    }
+  }
+  return [...parts, rest].filter((part) => part !== "");
+}
+
+function asText(value: Json): string {
+  if (value === null) fail("cel-evaluation", "The expression gives null, which cannot be part of a text.");
+  return typeof value === "object" ? stringifyJson(value) : String(value);
+}
+
+/** Fills in `${{ }}`. It works on parsed values and never looks at a result again, so values cannot inject. */
+export class Expressions {
+  readonly #programs = new Map<string, ReturnType<typeof compileCel>>();
+
+  compile(expression: string): ReturnType<typeof compileCel> {
+    const program = this.#programs.get(expression) ?? compileCel(expression);
+    this.#programs.set(expression, program);
+    return program;
+  }
+
+  /** Returns `value` itself when it holds no expression. */
+  async evaluate(value: Json, variables: JsonObject, source: Source): Promise<Json> {
+    const problems: Problem[] = [];
+    const visit = async (item: Json, path: Path): Promise<Json> => {
+      if (!hasExpression(item)) return item;
+      if (Array.isArray(item)) return Promise.all(item.map((child, index) => visit(child, [...path, index])));
+      if (isObject(item)) {
+        const entries = Object.entries(item).map(async ([key, child]) => [
+          await visit(key, [...path, key]),
+          await visit(child ?? null, [...path, key]),
+        ]);
+        return Object.fromEntries(await Promise.all(entries));
+      }
+      try {
+        return await this.#fill(item as string, variables);
+      } catch (error) {
+        problems.push(...placed(userProblems(error), await locate(source, path), formatPath(path)));
+        return item;
+      }
+    };
+    const result = await visit(value, []);
+    throwIfAny(problems);
+    return result;
+  }
+
+  async #fill(text: string, variables: JsonObject): Promise<Json> {
+    const values: Json[] = [];
+    for (const part of split(text)) {
+      values.push(typeof part === "string" ? part : (await this.compile(part.expression))(variables));
+    }
+    return values.length === 1 ? (values[0] as Json) : values.map(asText).join("");
+  }
+}

@@ -1,0 +1,24 @@
+import { FairleadError, type Place, type Problem, problem } from "@fairlead/model";
+
+export function throwIfAny(problems: Problem[]): void {
+  const distinct = new Map(problems.map((found) => [found.message, found]));
+  if (distinct.size > 0) throw new FairleadError([...distinct.values()]);
+}
+
+/** The problems of a failure that users can act on. Anything else is thrown on. */
+export function userProblems(error: unknown): Problem[] {
+  if (error instanceof FairleadError) return error.problems;
+  throw error;
+}
+
+/** Gives a place, and words that say what was being done, to problems that have no place. */
+export function placed(problems: Problem[], place: Place, lead: string): Problem[] {
+  return problems.map((found) => (found.place ? found : problem(found.code, `${lead}: ${found.message}`, { place })));
+}
+
+/** Like `Promise.all`, but lets all work end and then throws every problem at once. */
+export async function allOrProblems<T>(work: Promise<T>[]): Promise<T[]> {
+  const outcomes = await Promise.allSettled(work);
+  throwIfAny(outcomes.flatMap((outcome) => (outcome.status === "rejected" ? userProblems(outcome.reason) : [])));
+  return outcomes.map((outcome) => (outcome as PromiseFulfilledResult<T>).value);
+}

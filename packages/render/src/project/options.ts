@@ -1,0 +1,10 @@
+import type * as z from "zod";
+
+/** Picks a schema's fields from levels given most specific first. The first value wins; lists are joined. */
+export function foldOptions<Options extends object>(schema: z.ZodObject, levels: Options[]): Options {
+  const entries = Object.keys(schema.shape).flatMap((key) => {
+    const values = levels.map((level) => level[key as keyof Options]).filter((value) => value !== undefined);
+    return values.length === 0 ? [] : [[key, Array.isArray(values[0]) ? values.flat() : values[0]]];
+  });
+  return Object.fromEntries(entries);
+}

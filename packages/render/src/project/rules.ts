@@ -1,0 +1,94 @@
+import type { JsonObject } from "@fairlead/model";
+import { hasExpression, OPENING } from "../expressions.ts";
+import { kindsOf, STEP_KINDS } from "../steps/kinds.ts";
+import { type Path, stringsIn } from "../values.ts";
+import type { ProjectConfig, StepConfig } from "./schema.ts";
+import { suggest } from "./suggest.ts";
+import type { Finding } from "./validate.ts";
+
+interface Node {
+  name: string;
+  dependsOn: string[];
+  path: Path;
+}
+
+/** A step's name and order are fixed, so that they are the same for every target. */
+function takesExpressions([top, , field]: Path): boolean {
+  return top === "steps" && field !== undefined && field !== "name" && field !== "dependsOn";
+}
+
+function checkOrder(nodes: Node[], noun: string): Finding[] {
+  const findings: Finding[] = [];
+  const byName = new Map(nodes.map((node) => [node.name, node]));
+  const done = new Set<Node>();
+  const visit = (node: Node, trail: string[]): void => {
+    if (done.has(node)) return;
+    for (const [index, name] of node.dependsOn.entries()) {
+      const path = [...node.path, "dependsOn", index];
+      const next = byName.get(name);
+      if (trail.includes(name)) {
+        findings.push({ path, message: `makes a cycle: ${[...trail.slice(trail.indexOf(name)), name].join(" -> ")}` });
+      } else if (next) visit(next, [...trail, name]);
+      else if (!name.includes("/")) {
+        findings.push({ path, message: `names the unknown ${noun} "${name}". ${suggest(name, [...byName.keys()])}` });
+      }
+    }
+    done.add(node);
+  };
+  for (const node of nodes) visit(node, [node.name]);
+  return findings;
+}
+
+function checkStep(step: StepConfig, index: number, steps: StepConfig[]): Finding[] {
+  const path = ["steps", index];
+  const findings: Finding[] = [];
+  const first = steps.findIndex(({ name }) => name === step.name);
+  if (first < index) findings.push({ path: [...path, "name"], message: `repeats "${step.name}", of steps[${first}]` });
+  const kinds = kindsOf(step);
+  if (kinds.length !== 1) {
+    return [...findings, { path, message: `must have exactly one of: ${Object.keys(STEP_KINDS).join(", ")}` }];
+  }
+  for (const [kind, { fields }] of Object.entries(STEP_KINDS)) {
+    const strays = kind === kinds[0] ? [] : Object.keys(fields).filter((field) => field in step);
+    findings.push(...strays.map((field) => ({ path: [...path, field], message: `works only in a ${kind} step` })));
+  }
+  return findings;
+}
+
+function checkTargets({ name: project, targets }: ProjectConfig): Finding[] {
+  const local = (ref: string): string => (ref.startsWith(`${project}/`) ? ref.slice(project.length + 1) : ref);
+  const entries = Object.entries(targets);
+  const findings: Finding[] =
+    entries.length > 0 ? [] : [{ path: ["targets"], message: "must hold at least one target" }];
+  for (const [name, target] of entries) {
+    if (entries.length > 1 && !target?.context) {
+      findings.push({ path: ["targets", name], message: "needs a context, since the project has several targets" });
+    }
+    for (const [index, previous] of (target?.previousNames ?? []).entries()) {
+      if (!Object.hasOwn(targets, local(previous))) continue;
+      findings.push({ path: ["targets", name, "previousNames", index], message: "names a target that still exists" });
+    }
+  }
+  const nodes = entries.map(([name, target]) => ({
+    name,
+    dependsOn: (target?.dependsOn ?? []).map(local),
+    path: ["targets", name],
+  }));
+  return [...findings, ...checkOrder(nodes, "target")];
+}
+
+export function checkExpressionPlaces(config: JsonObject): Finding[] {
+  const isArg = (path: Path): boolean => path[0] === "args" || (path[0] === "targets" && path[2] === "args");
+  return [...stringsIn(config)]
+    .filter(([text, path]) => hasExpression(text) && !takesExpressions(path) && !isArg(path))
+    .map(([, path]) => ({
+      path,
+      message: `cannot hold ${OPENING} }}. Expressions work in a step's source and options`,
+    }));
+}
+
+/** What the schema cannot say. */
+export function checkRules(config: ProjectConfig): Finding[] {
+  const steps = config.steps.map(({ name, dependsOn = [] }, index) => ({ name, dependsOn, path: ["steps", index] }));
+  return [...checkTargets(config), ...config.steps.flatMap(checkStep), ...checkOrder(steps, "step")];
+}

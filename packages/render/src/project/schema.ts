@@ -1,0 +1,58 @@
+import { backendSchema, clientSettingsSchema, releaseOptionsSchema, stepOptionsSchema } from "@fairlead/model";
+import * as z from "zod";
+import { mappingSchema, namespaceSchema } from "../field-schemas.ts";
+import { STEP_KINDS } from "../steps/kinds.ts";
+
+const NAME = "[A-Za-z0-9](?:[\\w.-]{0,61}[A-Za-z0-9])?";
+const nameSchema = z
+  .string()
+  .regex(new RegExp(`^${NAME}$`), "must be up to 63 letters, digits, dots, dashes and underscores");
+const targetRefSchema = z.string().regex(new RegExp(`^(?:${NAME}/)?${NAME}$`), "must be `target` or `project/target`");
+
+const sharedSettings = {
+  ...stepOptionsSchema.shape,
+  ...releaseOptionsSchema.shape,
+  client: clientSettingsSchema.optional().describe("How the cluster is called."),
+  backend: backendSchema.optional().describe("Where releases are stored. Default: the target's cluster."),
+};
+
+export const targetSchema = z.strictObject({
+  context: z.string().min(1).optional().describe("A kubeconfig context. Only a project's sole target may omit it."),
+  namespace: namespaceSchema.optional().describe("The default for resources that name none. Created if missing."),
+  workspace: nameSchema.optional().describe("Reads the nearest `workspaces/NAME.yaml`."),
+  environment: z.string().min(1).optional().describe("The GitHub environment that gates applies."),
+  args: mappingSchema.optional().describe("Merged over the project's args."),
+  dependsOn: z.array(targetRefSchema).optional().describe("Targets that go first: `target` or `project/target`."),
+  previousNames: z
+    .array(targetRefSchema)
+    .optional()
+    .describe("Earlier names, whose releases and objects it takes over: `target` or `project/target`."),
+  ...sharedSettings,
+});
+
+export const stepSchema = z.strictObject({
+  name: nameSchema.describe("Unique in the project."),
+  dependsOn: z.array(nameSchema).optional().describe("Steps that must be ready before this one starts."),
+  ...Object.fromEntries(
+    Object.values(STEP_KINDS).flatMap(({ fields }) => Object.entries(z.object(fields).partial().shape)),
+  ),
+  ...stepOptionsSchema.shape,
+});
+
+export const projectSchema = z.strictObject({
+  name: nameSchema.describe("Unique in the repository. Releases are stored under it."),
+  args: mappingSchema.optional().describe("Defaults for `args` in expressions."),
+  targets: z.record(nameSchema, targetSchema.nullable()).describe("The project's deployments, by name."),
+  steps: z.array(stepSchema).describe("The sources of its resources."),
+  ...sharedSettings,
+});
+
+export const workspaceSchema = z.strictObject({
+  backend: sharedSettings.backend,
+  context: mappingSchema.optional().describe("Any settings. Expressions see them as `workspace.context`."),
+});
+
+export type ProjectConfig = z.infer<typeof projectSchema>;
+export type TargetConfig = z.infer<typeof targetSchema>;
+export type StepConfig = z.infer<typeof stepSchema>;
+export type WorkspaceConfig = z.infer<typeof workspaceSchema>;

@@ -1,0 +1,138 @@
+import { availableParallelism } from "node:os";
+import {
+  type Capabilities,
+  type JsonObject,
+  type Problem,
+  problem,
+  runProgram,
+  type Spec,
+  type Step,
+  type StepOptions,
+  stepOptionsSchema,
+  stringifyJson,
+  type Target,
+} from "@fairlead/model";
+import pLimit from "p-limit";
+import { Checkout } from "./checkout.ts";
+import { Expressions, hasExpression } from "./expressions.ts";
+import { placed, throwIfAny, userProblems } from "./problems.ts";
+import type { Project } from "./project/load.ts";
+import { foldOptions } from "./project/options.ts";
+import { checkHealthPolicy, evaluateStep, placeOfStep } from "./project/step.ts";
+import { settleResources } from "./resources/settle.ts";
+import { reportCredentials } from "./secrets.ts";
+import { within } from "./source.ts";
+import { kindsOf, STEP_KINDS, type StepKindName } from "./steps/kinds.ts";
+import type { StepContext } from "./steps/step-kind.ts";
+import { mergeDeep } from "./values.ts";
+
+export interface RendererOptions {
+  /** From the command line. They beat the target's and the project's. */
+  args?: JsonObject;
+  /** Run none of the checkout's programs, download nothing for it, and let no chart read the cluster. */
+  untrusted?: boolean;
+  signal?: AbortSignal;
+  /** Called with each value that must be masked, before any error that could hold it is thrown. */
+  onSecret(value: string): void;
+}
+
+type TargetContext = Omit<StepContext, "name" | "place">;
+
+/** Make one for each run: it reads each file, and does each distinct render, once. */
+export class Renderer {
+  readonly #options: RendererOptions;
+  readonly #expressions = new Expressions();
+  readonly #results = new Map<string, unknown>();
+  readonly #limit = pLimit(availableParallelism());
+
+  constructor(options: RendererOptions) {
+    this.#options = options;
+  }
+
+  /** Throws one FairleadError with every problem of every step. */
+  async render(
+    project: Project,
+    target: Target,
+    capabilities: Capabilities | undefined,
+  ): Promise<{ spec: Spec; warnings: Problem[] }> {
+    const { config, source } = project;
+    const own = config.targets[target.target] ?? {};
+    const warnings: Problem[] = [];
+    const errors: Problem[] = [];
+    const collect = (error: unknown): undefined => void errors.push(...userProblems(error));
+    const shared = this.#contextOf(project, target, capabilities, (warning) => warnings.push(warning));
+    await checkHealthPolicy(config, source, this.#expressions).catch(collect);
+    await checkHealthPolicy(own, within(source, ["targets", target.target]), this.#expressions).catch(collect);
+
+    const renders = config.steps.map(async (written, index) => {
+      const { name, dependsOn = [] } = written;
+      const place = placeOfStep(project, name);
+      const stepSource = within(source, ["steps", index]);
+      try {
+        const step = await evaluateStep(written, stepSource, this.#expressions, shared.variables);
+        await checkHealthPolicy(step, stepSource, this.#expressions).catch(collect);
+        const output = await STEP_KINDS[kindsOf(step)[0] as StepKindName].render(step, { ...shared, name, place });
+        const options = foldOptions<StepOptions>(stepOptionsSchema, [step, own, config]);
+        return [{ name, dependsOn, options, place, namespace: shared.namespace, ...output }];
+      } catch (error) {
+        errors.push(...placed(userProblems(error), place, `Step ${name}`));
+        return [];
+      }
+    });
+    const rendered = (await Promise.all(renders)).flat();
+    this.#options.signal?.throwIfAborted();
+    const settled = await settleResources(rendered, capabilities).catch(collect);
+    throwIfAny([...errors, ...(settled?.errors ?? [])]);
+    const steps = rendered.map(({ name, dependsOn, options }): Step => ({ name, dependsOn, options }));
+    warnings.sort((a, b) => (a.place?.line ?? 0) - (b.place?.line ?? 0));
+    return {
+      spec: { steps, resources: settled?.resources ?? [] },
+      warnings: [...warnings, ...(settled?.warnings ?? [])],
+    };
+  }
+
+  #contextOf(
+    project: Project,
+    target: Target,
+    capabilities: Capabilities | undefined,
+    warn: (warning: Problem) => void,
+  ): TargetContext {
+    const { untrusted = false, signal } = this.#options;
+    const onSecret = (value: string): void => this.#options.onSecret(value);
+    const { config, checkout, directory, workspaces, source } = project;
+    const own = config.targets[target.target] ?? {};
+    const layers = [config.args ?? {}, own.args ?? {}, this.#options.args ?? {}];
+    const workspaceContext = workspaces.get(own.workspace ?? "")?.config.context ?? {};
+    reportCredentials([...layers, workspaceContext], onSecret);
+    if (hasExpression(layers.slice(0, 2))) {
+      const message = "An arg holds ${{ }}, which stays as written: args are data. Put the expression in a step.";
+      warn(problem("expression-in-arg", message, { place: { file: source.file } }));
+    }
+    const namespace = target.namespace ?? capabilities?.defaultNamespace ?? "default";
+    const { context = "", environment = "" } = target;
+    return {
+      directory,
+      checkout: untrusted ? new Checkout(checkout.root, true) : checkout,
+      settingsFiles: [...workspaces.values()].map(({ path }) => path),
+      namespace,
+      capabilities: untrusted ? undefined : capabilities,
+      untrusted,
+      expressions: this.#expressions,
+      variables: {
+        args: layers.reduce(mergeDeep),
+        project: { name: project.name, path: project.path },
+        target: { name: target.target, context, namespace, environment },
+        workspace: { name: own.workspace ?? "", context: workspaceContext },
+      },
+      onSecret,
+      warn,
+      once: (key, work) => this.#once(stringifyJson(key), work),
+      run: (command, args, options) => this.#limit(() => runProgram(command, args, { ...options, signal })),
+    };
+  }
+
+  #once<T>(key: string, work: () => T): T {
+    if (!this.#results.has(key)) this.#results.set(key, work());
+    return this.#results.get(key) as T;
+  }
+}

@@ -1,0 +1,51 @@
+import { isObject, type Json, type JsonObject } from "@fairlead/model";
+import { childrenOf } from "./values.ts";
+
+export type OnSecret = (value: string) => void;
+
+const CREDENTIAL =
+  /(?:pass(?:word|wd|phrase)|secret|token|credential|(?:api|access|private|secret|license|signing|encryption)[-_]?key)s?$|(?:^|[-_])pass$/i;
+/** Keys that name or describe a credential without holding one. */
+const POINTER = /^existing|(?:pull[-_]?secrets?|name|namespace|ref|path|type|kind|provider|class)$|^key$/i;
+
+function reportScalars(value: Json | undefined, onSecret: OnSecret): void {
+  if (typeof value === "object") for (const [, child] of childrenOf(value)) reportScalars(child, onSecret);
+  else if (value !== undefined && value !== "" && typeof value !== "boolean") onSecret(String(value));
+}
+
+/** Reports what lies under keys that look like credentials, and the values of env-style pairs so named. */
+export function reportCredentials(value: Json | undefined, onSecret: OnSecret, isCredential = false): void {
+  if (typeof value !== "object") {
+    if (isCredential) reportScalars(value, onSecret);
+    return;
+  }
+  if (isObject(value) && typeof value.name === "string" && CREDENTIAL.test(value.name)) {
+    reportScalars(value.value, onSecret);
+  }
+  for (const [key, child] of childrenOf(value)) {
+    const name = String(key);
+    // Numbers further down are settings, such as a token's lifetime.
+    const inherits = isCredential && typeof child !== "number";
+    reportCredentials(child, onSecret, !POINTER.test(name) && (inherits || CREDENTIAL.test(name)));
+  }
+}
+
+/** Takes any document, valid or not, since it is the invalid ones that errors speak of. */
+export function reportSecretValues(document: Json | undefined, onSecret: OnSecret): void {
+  if (!isObject(document)) return;
+  if (Array.isArray(document.items)) {
+    const kind = document.kind === "SecretList" ? "Secret" : undefined;
+    for (const item of document.items) if (isObject(item)) reportSecretValues({ kind, ...item }, onSecret);
+  }
+  if (document.kind !== "Secret") return;
+  reportScalars(document.stringData, onSecret);
+  reportScalars(document.data, (encoded) => {
+    onSecret(encoded);
+    const decoded = Buffer.from(encoded, "base64").toString();
+    if (decoded && !decoded.includes("\uFFFD")) onSecret(decoded);
+  });
+}
+
+export function isSecret({ apiVersion, kind }: JsonObject): boolean {
+  return apiVersion === "v1" && kind === "Secret";
+}

@@ -1,0 +1,46 @@
+import { dumpYaml, fail, isObject, type Json, parseYamlDocuments } from "@fairlead/model";
+import { allOrProblems } from "../../problems.ts";
+import { reportCredentials } from "../../secrets.ts";
+import { stringsIn } from "../../values.ts";
+import type { StepContext } from "../step-kind.ts";
+import type { HelmConfig } from "./schema.ts";
+
+/** Shorter values are masked only where quoted, or little of Helm's message would be left. */
+const MIN_MASKED_LENGTH = 4;
+
+export interface Values {
+  /** The text of each values file, and last that of the step's own values. */
+  layers: string[];
+  documents: Json[];
+}
+
+export async function readValues({ values = {}, valuesFiles = [] }: HelmConfig, context: StepContext): Promise<Values> {
+  const { checkout, directory, once, onSecret } = context;
+  const reads = valuesFiles.map(async (written) => {
+    const path = checkout.resolve(directory, written);
+    return once(["helm values", checkout.root, path], () => {
+      const [file, text] = [checkout.nameOf(path), checkout.read(path)];
+      const documents = parseYamlDocuments(text, file);
+      reportCredentials(documents, onSecret);
+      if (!documents.every(isObject)) fail("invalid-values", "A values file must hold a mapping.", { place: { file } });
+      return { text, documents };
+    });
+  });
+  reportCredentials(values, onSecret);
+  const files = await allOrProblems(reads);
+  return {
+    layers: [...files.map(({ text }) => text), dumpYaml(values)],
+    documents: [...files.flatMap(({ documents }) => documents), values],
+  };
+}
+
+/** Helm quotes values in its errors, and which of them a template would have put in a Secret is unknown. */
+export function maskValues(message: string, { documents }: Values): string {
+  const forms = [...stringsIn(documents)].flatMap(([value]) => {
+    if (value.length < MIN_MASKED_LENGTH) return value ? [`"${value}"`, `'${value}'`] : [];
+    const lines = value.split("\n").map((line) => line.trim());
+    const encodings = [JSON.stringify(value).slice(1, -1), Buffer.from(value).toString("base64")];
+    return [value, ...encodings, ...lines.filter((line) => line.length >= MIN_MASKED_LENGTH)];
+  });
+  return forms.sort((a, b) => b.length - a.length).reduce((text, form) => text.replaceAll(form, "***"), message);
+}

@@ -1,0 +1,14 @@
+import { command } from "./command/index.ts";
+import { helm } from "./helm/index.ts";
+import { kustomize } from "./kustomize/index.ts";
+import { manifests } from "./manifests/index.ts";
+import type { StepKind } from "./step-kind.ts";
+
+export const STEP_KINDS = { manifests, kustomize, helm, command } satisfies Record<string, StepKind>;
+
+export type StepKindName = keyof typeof STEP_KINDS;
+
+/** A valid step has exactly one. */
+export function kindsOf(step: object): StepKindName[] {
+  return (Object.keys(STEP_KINDS) as StepKindName[]).filter((kind) => kind in step);
+}

@@ -1,0 +1,56 @@
+import { problem } from "@fairlead/model";
+import * as z from "zod";
+import { isDirectory } from "../../checkout.ts";
+import { type Manifest, manifestsOf, parseDocuments } from "../../documents.ts";
+import { OPENING } from "../../expressions.ts";
+import { pathSchema } from "../../field-schemas.ts";
+import { allOrProblems } from "../../problems.ts";
+import { PROJECT_FILE } from "../../project/file-name.ts";
+import { reportSecretValues } from "../../secrets.ts";
+import { defineStepKind, type StepContext } from "../step-kind.ts";
+
+function isManifestEntry(name: string, isFolder: boolean): boolean {
+  if (isFolder) return !name.startsWith(".") && name !== "node_modules";
+  return /\.(?:ya?ml|json)$/i.test(name) && !PROJECT_FILE.test(name) && !/^kustomization\.ya?ml$/i.test(name);
+}
+
+async function readFile(path: string, template: boolean, context: StepContext): Promise<Manifest[]> {
+  const { checkout, once, onSecret, expressions, variables } = context;
+  const { file, text, documents } = once(["documents", checkout.root, path], () => {
+    const [file, text] = [checkout.nameOf(path), checkout.read(path)];
+    return { file, text, documents: parseDocuments(text, file, onSecret) };
+  });
+  const fills = template && text.includes(OPENING);
+  return once(["file", checkout.root, path, fills && variables], async () => {
+    const read = documents.map(async ({ value, line }) => {
+      const source = { file, text, line };
+      if (!fills) return manifestsOf(value, source);
+      const filled = await expressions.evaluate(value, variables, source);
+      reportSecretValues(filled, onSecret);
+      return manifestsOf(filled, source);
+    });
+    return (await allOrProblems(read)).flat();
+  });
+}
+
+export const manifests = defineStepKind({
+  fields: {
+    manifests: pathSchema.describe("A file, or a folder whose .yaml, .yml and .json files are read recursively."),
+    template: z.boolean().optional().describe("Fill in `${{ }}` in these manifests. Default: false."),
+  },
+  async render(step, context) {
+    const { checkout, directory, settingsFiles, once, place, name } = context;
+    const paths = once(["manifests", checkout.root, directory, step.manifests], () => {
+      const top = checkout.resolve(directory, step.manifests);
+      if (!isDirectory(top)) return [top];
+      const found = checkout.files(top, isManifestEntry).map(({ path }) => path);
+      return found.filter((path) => !settingsFiles.includes(path));
+    });
+    if (paths.length === 0) {
+      const message = `Step ${name}: the folder ${step.manifests} holds no .yaml, .yml or .json file.`;
+      context.warn(problem("no-manifests", message, { place }));
+    }
+    const files = await allOrProblems(paths.map((path) => readFile(path, step.template ?? false, context)));
+    return { manifests: files.flat() };
+  },
+});

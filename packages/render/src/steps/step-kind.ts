@@ -1,0 +1,46 @@
+import type { Capabilities, JsonObject, Place, Problem, ProgramOptions } from "@fairlead/model";
+import type * as z from "zod";
+import type { Checkout } from "../checkout.ts";
+import type { Manifest } from "../documents.ts";
+import type { Expressions } from "../expressions.ts";
+import type { OnSecret } from "../secrets.ts";
+
+export interface StepContext {
+  name: string;
+  place: Place;
+  /** The project's folder, absolute. */
+  directory: string;
+  checkout: Checkout;
+  /** The project's workspace files, absolute. */
+  settingsFiles: string[];
+  /** The target's default. */
+  namespace: string;
+  /** Absent when offline or untrusted. */
+  capabilities: Capabilities | undefined;
+  untrusted: boolean;
+  expressions: Expressions;
+  variables: JsonObject;
+  onSecret: OnSecret;
+  warn(warning: Problem): void;
+  /** Does `work` once a run for equal keys. The key holds every input of the work. */
+  once<T>(key: unknown[], work: () => T): T;
+  /** `runProgram`, under the run's limit on child processes and its abort signal. */
+  run(command: string, args: string[], options?: ProgramOptions): Promise<string>;
+}
+
+export interface StepOutput {
+  manifests: Manifest[];
+  /** The default for these manifests, in place of the target's. */
+  namespace?: string;
+}
+
+export interface StepKind<Fields extends z.ZodRawShape = z.ZodRawShape> {
+  /** What it adds to a step in fairlead.yaml. A step is of this kind when it has the field of the kind's name. */
+  fields: Fields;
+  /** `step` has its expressions filled in and is valid. Problems with no place are given the step's. */
+  render(step: z.infer<z.ZodObject<Fields>>, context: StepContext): Promise<StepOutput>;
+}
+
+export function defineStepKind<Fields extends z.ZodRawShape>(kind: StepKind<Fields>): StepKind {
+  return kind as unknown as StepKind;
+}
