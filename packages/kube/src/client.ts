@@ -62,7 +62,7 @@ export class Client {
     this.label = context.label;
     this.#context = context;
     this.#prefix = context.url.pathname.replace(/\/+$/, "");
-    this.#headers = { "user-agent": "fairlead", ...impersonationHeaders(context.user.fields) };
+    this.#headers = { "user-agent": "fairlead", ...impersonationHeaders(context) };
     this.#credentials = new CredentialSource(context, this.#closing.signal);
     setMaxListeners(0, this.#closing.signal);
   }
@@ -193,6 +193,8 @@ export class Client {
       return reply;
     } catch (error) {
       call.mayHaveArrived = true;
+      // Whatever silenced one connection has probably silenced the idle ones too.
+      if (error instanceof NetworkError && error.code === "ETIMEDOUT") pool.retireAll();
       if (streamed && error instanceof NetworkError) return { status: 200, headers: {}, text: "" };
       throw error;
     }

@@ -1,4 +1,4 @@
-import type { ClientSettings } from "@fairlead/model";
+import { type ClientSettings, memo } from "@fairlead/model";
 import { Client } from "./client.ts";
 import { Cluster } from "./cluster.ts";
 import { selectContext } from "./context.ts";
@@ -23,21 +23,16 @@ export class Clusters {
   connect(contextName: string | undefined, settings: ClientSettings): Cluster {
     const { qps, burst, concurrency, timeout = DEFAULT_TIMEOUT_SECONDS } = settings;
     const key = JSON.stringify([contextName, qps, burst, concurrency, timeout]);
-    const known = this.#clusters.get(key);
-    if (known) return known;
-
-    this.#config ??= loadKubeconfig(this.#content);
-    const context = selectContext(this.#config, contextName);
-    let shared = this.#shared.get(context.key);
-    if (!shared) {
-      const client = new Client(context);
-      shared = { client, discovery: new Discovery(client, timeout * 1000) };
-      this.#shared.set(context.key, shared);
-    }
-    shared.client.limit.adopt(settings);
-    const cluster = new Cluster(context, shared.client, shared.discovery, timeout * 1000);
-    this.#clusters.set(key, cluster);
-    return cluster;
+    return memo(this.#clusters, key, () => {
+      this.#config ??= loadKubeconfig(this.#content);
+      const context = selectContext(this.#config, contextName);
+      const { client, discovery } = memo(this.#shared, context.key, () => {
+        const client = new Client(context);
+        return { client, discovery: new Discovery(client, timeout * 1000) };
+      });
+      client.limit.adopt(settings);
+      return new Cluster(context, client, discovery, timeout * 1000);
+    });
   }
 
   /** Calls still under way reject. */

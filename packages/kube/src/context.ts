@@ -1,7 +1,6 @@
-import { mkdtemp, rm, writeFile } from "node:fs/promises";
-import { tmpdir } from "node:os";
+import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { digest, fail, type JsonObject, stringifyJson } from "@fairlead/model";
+import { digest, fail, type JsonObject, stringifyJson, withTemporaryFolder } from "@fairlead/model";
 import { type Cluster as ClusterConfig, newClusters } from "@kubernetes/client-node/dist/config_types.js";
 import type { Entry, Kubeconfig } from "./kubeconfig.ts";
 
@@ -94,12 +93,9 @@ export async function lendKubeconfig<T>(context: Context, use: (path: string) =>
     users: [{ name, user: context.user.fields }],
     contexts: [{ name, context: { cluster: name, user: name, namespace } }],
   };
-  const folder = await mkdtemp(join(tmpdir(), "fairlead-kubeconfig-"));
-  try {
+  return withTemporaryFolder(async (folder) => {
     const path = join(folder, "config");
     await writeFile(path, stringifyJson(config), { mode: 0o600 });
-    return await use(path);
-  } finally {
-    await rm(folder, { recursive: true, force: true });
-  }
+    return use(path);
+  });
 }

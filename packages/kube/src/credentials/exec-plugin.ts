@@ -4,7 +4,7 @@ import type { Context } from "../context.ts";
 import { bearer, type Credential, failCredentials, readPem } from "./credential.ts";
 
 // The client library's ExecAuth sets no KUBERNETES_EXEC_INFO, ignores installHint, and runs the plugin once for
-// each concurrent request.
+// each concurrent request. `runProgram` cannot lend the terminal that a sign-in prompt needs.
 
 interface ExecConfig {
   apiVersion?: string;

@@ -1,4 +1,4 @@
-import { isObject, type JsonObject } from "@fairlead/model";
+import { isObject } from "@fairlead/model";
 import type { Context } from "../context.ts";
 import { bearer, type Credential, failCredentials, readCredentialFile, readPem } from "./credential.ts";
 
@@ -74,13 +74,17 @@ export class CredentialSource {
   }
 }
 
-export function impersonationHeaders(user: JsonObject): Record<string, string | string[]> {
+export function impersonationHeaders(context: Context): Record<string, string | string[]> {
+  const user = context.user.fields;
   const headers: Record<string, string | string[]> = {};
   if (user.as) headers["impersonate-user"] = String(user.as);
   if (user["as-uid"]) headers["impersonate-uid"] = String(user["as-uid"]);
   if (Array.isArray(user["as-groups"])) headers["impersonate-group"] = user["as-groups"].map(String);
   for (const [key, values] of Object.entries(isObject(user["as-user-extra"]) ? user["as-user-extra"] : {})) {
     headers[`impersonate-extra-${encodeURIComponent(key).toLowerCase()}`] = [values].flat().map(String);
+  }
+  if (/\p{Cc}/u.test(Object.values(headers).join())) {
+    failCredentials(context, 'an "as" field holds a line break or the like. Correct the kubeconfig.');
   }
   return headers;
 }

@@ -1,21 +1,54 @@
-import { Agent, request } from "node:http";
 import type { Socket } from "node:net";
+import { HTTPParser } from "http-parser-js";
 import { Connection, type Receiver, type WireRequest } from "./connection.ts";
 import { cutShort } from "./network-error.ts";
 
-/** For plain HTTP, and for proxies and load balancers that do not offer HTTP/2. */
+function toHeaders(namesAndValues: string[]): Record<string, string> {
+  const headers: Record<string, string> = Object.create(null);
+  for (let index = 0; index < namesAndValues.length; index += 2) {
+    const name = String(namesAndValues[index]).toLowerCase();
+    const value = String(namesAndValues[index + 1]);
+    headers[name] = name in headers ? `${headers[name]}, ${value}` : value;
+  }
+  return headers;
+}
+
+/**
+ * For plain HTTP, and for proxies and load balancers that do not offer HTTP/2. Bun's `node:http` ignores the socket
+ * that it is given and dials its own, with neither our TLS nor our tunnel, so requests are written here.
+ */
 export class Http1Connection extends Connection {
   readonly #socket: Socket;
   readonly #host: string;
-  readonly #agent = new Agent({ keepAlive: true, maxSockets: 1 });
+  #receiver?: Receiver;
 
   constructor(socket: Socket, url: URL) {
     super();
     this.#socket = socket;
     this.#host = url.host;
-    // The agent only keeps the socket open between requests. TLS and any tunnel are already in place.
-    this.#agent.createConnection = (): Socket => socket;
-    for (const event of ["end", "close"]) socket.once(event, () => this.retire());
+    const parser = new HTTPParser(HTTPParser.RESPONSE);
+    let interim = false;
+    parser[HTTPParser.kOnHeadersComplete] = ({ statusCode, headers, shouldKeepAlive }): void => {
+      interim = statusCode < 200;
+      if (!shouldKeepAlive || !this.#receiver) this.retire();
+      this.#receiver?.head(statusCode, toHeaders(headers));
+    };
+    parser[HTTPParser.kOnBody] = (chunk, offset, length): void =>
+      this.#receiver?.data(chunk.subarray(offset, offset + length));
+    parser[HTTPParser.kOnMessageComplete] = (): void => {
+      if (!interim) this.#takeReceiver()?.end();
+    };
+    const fail = (error: unknown): void => {
+      this.retire();
+      this.#takeReceiver()?.fail(error);
+    };
+    socket.on("data", (chunk: Buffer) => {
+      const parsed = parser.execute(chunk);
+      if (parsed instanceof Error) fail(parsed);
+    });
+    socket.on("end", () => fail(parser.finish() ?? cutShort()));
+    socket.on("close", () => fail(cutShort()));
+    socket.on("error", fail);
     socket.unref();
   }
 
@@ -24,29 +57,21 @@ export class Http1Connection extends Connection {
   }
 
   send({ method, path, headers, body }: WireRequest, receiver: Receiver): () => void {
-    const length = body === undefined ? undefined : { "content-length": Buffer.byteLength(body) };
-    const outgoing = request({
-      agent: this.#agent,
-      method,
-      path,
-      headers: { host: this.#host, ...headers, ...length },
-    });
-    outgoing.on("response", (response) => {
-      if (response.headers.connection === "close" || !outgoing.writableFinished) this.retire();
-      receiver.head(response.statusCode ?? 0, response.headers);
-      response.on("data", receiver.data);
-      response.on("end", () => (response.complete ? receiver.end() : receiver.fail(cutShort())));
-      response.on("error", receiver.fail);
-    });
-    outgoing.on("error", receiver.fail);
-    outgoing.end(body);
-    return () => {
-      this.retire();
-      outgoing.destroy();
-    };
+    let head = `${method} ${path} HTTP/1.1\r\nhost: ${this.#host}\r\n`;
+    for (const name in headers) for (const value of [headers[name]].flat()) head += `${name}: ${value}\r\n`;
+    if (body !== undefined) head += `content-length: ${Buffer.byteLength(body)}\r\n`;
+    this.#receiver = receiver;
+    this.#socket.write(`${head}\r\n${body ?? ""}`);
+    return () => this.retire();
   }
 
   destroy(): void {
     this.#socket.destroy();
+  }
+
+  #takeReceiver(): Receiver | undefined {
+    const receiver = this.#receiver;
+    this.#receiver = undefined;
+    return receiver;
   }
 }

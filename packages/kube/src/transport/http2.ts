@@ -10,11 +10,12 @@ const SESSION_WINDOW = 256 << 20;
 export class Http2Connection extends Connection {
   readonly #session: ClientHttp2Session;
   readonly #socket: Socket;
-  /** The least that servers are advised to allow, until this one says. */
-  #maxStreams = 100;
+  readonly #streams: { max: number };
 
-  constructor(socket: Socket, url: URL) {
+  /** `streams` is shared by a server's connections, so that a new one knows the limit before it is told. */
+  constructor(socket: Socket, url: URL, streams: { max: number }) {
     super();
+    this.#streams = streams;
     this.#socket = socket;
     const session = connect(url.origin, {
       createConnection: () => socket,
@@ -24,7 +25,7 @@ export class Http2Connection extends Connection {
     });
     session.once("connect", () => session.destroyed || session.setLocalWindowSize(SESSION_WINDOW));
     session.on("remoteSettings", ({ maxConcurrentStreams }) => {
-      this.#maxStreams = maxConcurrentStreams || this.#maxStreams;
+      streams.max = maxConcurrentStreams || streams.max;
     });
     for (const event of ["goaway", "error", "close"]) session.on(event, () => this.retire());
     socket.unref();
@@ -32,7 +33,7 @@ export class Http2Connection extends Connection {
   }
 
   protected get capacity(): number {
-    return this.#maxStreams;
+    return this.#streams.max;
   }
 
   send({ method, path, headers, body }: WireRequest, receiver: Receiver): () => void {

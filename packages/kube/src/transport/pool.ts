@@ -1,6 +1,7 @@
 import { setMaxListeners } from "node:events";
 import type { Connection } from "./connection.ts";
 import { type ClientCertificate, dial, type Endpoint } from "./dial.ts";
+import { Http1Connection } from "./http1.ts";
 import { Http2Connection } from "./http2.ts";
 import { proxyFor } from "./proxy-url.ts";
 
@@ -13,6 +14,8 @@ export class Pool {
   readonly #endpoint: Endpoint;
   readonly #proxy: URL | undefined;
   readonly #closing = new AbortController();
+  /** The least that servers are advised to allow, until this one says. */
+  readonly #streams = { max: 100 };
   #connections: Connection[] = [];
   #opening?: Promise<unknown>;
   #certificate?: string;
@@ -27,7 +30,7 @@ export class Pool {
   async acquire(certificate: ClientCertificate, timeoutMs: number): Promise<Connection> {
     if (certificate.cert !== this.#certificate) {
       this.#certificate = certificate.cert;
-      for (const connection of this.#connections) connection.retire();
+      this.retireAll();
     }
     for (;;) {
       for (const connection of this.#connections) if (connection.reserve()) return connection;
@@ -43,6 +46,11 @@ export class Pool {
     }
   }
 
+  /** Later requests get new connections. Those in flight finish where they are. */
+  retireAll(): void {
+    for (const connection of this.#connections) connection.retire();
+  }
+
   close(): void {
     this.#closing.abort();
     for (const connection of this.#connections) connection.destroy();
@@ -55,7 +63,7 @@ export class Pool {
     const { socket, http2 } = await dial(this.#endpoint, this.#proxy, certificate, timeoutMs, signal);
     // A TCP handshake alone may have been answered by a relay next door.
     if (url.protocol === "https:") this.roundTripMs = Math.min(this.roundTripMs, performance.now() - started);
-    const connection = new (http2 ? Http2Connection : (await import("./http1.ts")).Http1Connection)(socket, url);
+    const connection = http2 ? new Http2Connection(socket, url, this.#streams) : new Http1Connection(socket, url);
     connection.reserve();
     if (signal.aborted || certificate.cert !== this.#certificate) connection.retire();
     this.protocol = http2 ? "h2" : "http/1.1";
