@@ -1,15 +1,7 @@
-import type {
-  Command,
-  Event,
-  ImageOverride,
-  JsonObject,
-  Problem,
-  Target,
-  TargetRef,
-  TargetResult,
-} from "@fairlead/model";
+import type { Checkpoints } from "@fairlead/engine";
+import type { Command, Event, ImageOverride, JsonObject, Target, TargetRef, TargetResult } from "@fairlead/model";
 
-export interface RunRequest {
+export interface RunRequest extends Checkpoints {
   command: Command;
   /** Every project at or below this folder takes part. */
   directory: string;
@@ -31,6 +23,13 @@ export interface RunRequest {
   full?: boolean;
   /** For `plan`: ask no cluster, and compare with this git revision. */
   offlineBase?: string;
+  /** For `render`: ask no cluster. */
+  offline?: boolean;
+  /**
+   * A git revision in which to look for targets that have since been removed. `plan` and `apply` report their
+   * resources as orphans. `destroy` destroys those targets, and no others.
+   */
+  base?: string;
   /** The checkout comes from a fork: run none of its programs, and let no chart read the cluster. */
   untrusted?: boolean;
   /** A kubeconfig's content. Default: the files that kubectl would read. */
@@ -42,10 +41,6 @@ export interface RunRequest {
   onEvent?(event: Event): void;
   /** Asked before a target is rendered. A returned reason skips it. */
   skip?(target: Target): string | undefined;
-  /** Asked by `apply` under the lock, with the commit that the target last matched. A returned reason skips it. */
-  superseded?(target: Target, deployedCommit: string): Promise<string | undefined>;
-  /** Asked under the lock, before the first write, with the masked plan. Any error stops that target. */
-  review?(plan: TargetResult): Promise<{ errors?: Problem[]; warnings?: Problem[] }>;
   /**
    * Asked once, before any lock is taken, with every target's plan, unless there is nothing to write.
    * A change that was not in these plans is then refused.

@@ -1,5 +1,6 @@
 export * from "./backend.ts";
 export * from "./cel.ts";
+export * from "./cycle.ts";
 export * from "./diff.ts";
 export * from "./duration.ts";
 export * from "./events.ts";

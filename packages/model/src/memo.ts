@@ -1,5 +1,11 @@
+interface Cache<Key, Value> {
+  has(key: Key): boolean;
+  get(key: Key): Value | undefined;
+  set(key: Key, value: Value): unknown;
+}
+
 /** The map's value for the key, made and kept on first use. */
-export function memo<Key, Value>(cache: Map<Key, Value>, key: Key, make: () => Value): Value {
+export function memo<Key, Value>(cache: Cache<Key, Value>, key: Key, make: () => Value): Value {
   if (!cache.has(key)) cache.set(key, make());
   return cache.get(key) as Value;
 }

@@ -67,3 +67,8 @@ export type StepOptions = z.infer<typeof stepOptionsSchema>;
 export type ReleaseOptions = z.infer<typeof releaseOptionsSchema>;
 export type ClientSettings = z.infer<typeof clientSettingsSchema>;
 export type BackendConfig = z.infer<typeof backendSchema>;
+
+/** The namespace that holds the backend's records. It is never pruned. */
+export function releaseNamespace(backend: BackendConfig): string {
+  return backend.configs?.namespace ?? "fairlead-system";
+}

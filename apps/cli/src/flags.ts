@@ -1,0 +1,111 @@
+import { COMMANDS, type Command, fail } from "@fairlead/model";
+import { CommanderError, Option, Command as Program } from "commander";
+import manifest from "../../../package.json" with { type: "json" };
+
+export interface Flags {
+  directory: string;
+  target?: string;
+  json?: boolean;
+  arg?: string[];
+  image?: string[];
+  yes?: boolean;
+  wait?: boolean;
+  timeout?: string;
+  allowDelete?: boolean;
+  revision?: string;
+  lockTtl?: string;
+  full?: boolean;
+  offline?: boolean;
+  base?: string;
+  detailedExitCode?: boolean;
+}
+
+export interface Invocation {
+  command: Command;
+  flags: Flags;
+}
+
+const repeated = (value: string, earlier: string[] = []): string[] => [...earlier, value];
+
+const OPTIONS = {
+  arg: () => new Option("--arg <name=value>", "set an arg; the value is read as YAML (repeatable)").argParser(repeated),
+  image: () =>
+    new Option("--image <name=ref>", "use ref for the image name, given without its tag (repeatable)").argParser(
+      repeated,
+    ),
+  yes: () => new Option("-y, --yes", "write without asking"),
+  wait: () => new Option("--no-wait", "wait for neither readiness nor hooks"),
+  timeout: () =>
+    new Option(
+      "--timeout <duration>",
+      "how long a target may wait for its lock, and for health (default: 5m); ends a command that only reads",
+    ),
+  allowDelete: () => new Option("--allow-delete", "approve replacements, mass deletions and deletions that take data"),
+  revision: () => new Option("--revision <number>", "the release to restore (default: the previous succeeded one)"),
+  lockTtl: () => new Option("--lock-ttl <duration>", "how long the lock outlives a killed run (default: 60s)"),
+  full: () => new Option("--full", "dry-run every resource, even those known to be unchanged"),
+  offline: () => new Option("--offline", "ask no cluster"),
+  base: () =>
+    new Option("--base <git-ref>", "the commit in which to find removed targets; with --offline, to compare with"),
+  exitCode: () => new Option("--detailed-exit-code", "exit with 2 if something would be, or was, written"),
+} satisfies Record<string, () => Option>;
+
+type OptionName = keyof typeof OPTIONS;
+const RENDERING: OptionName[] = ["arg", "image"];
+const RELEASING: OptionName[] = ["allowDelete", "exitCode"];
+/** These hold for any command, if only because it never asks, waits or locks. A script can pass them to all. */
+const SHARED: OptionName[] = ["yes", "wait", "timeout", "lockTtl"];
+
+const USAGE: Record<Command, [summary: string, options: OptionName[]]> = {
+  render: ["print the rendered resources, with secrets masked", [...RENDERING, "offline"]],
+  plan: ["show what an apply would do", [...RENDERING, "allowDelete", "full", "offline", "base", "exitCode"]],
+  apply: ["make the clusters match the projects, as a new release", [...RENDERING, ...RELEASING, "full", "base"]],
+  rollback: ["restore an earlier release, and hold the target there", ["revision", ...RELEASING, "full"]],
+  resume: ["lift a rollback's hold, so that applies run again", []],
+  destroy: ["delete what the targets own; with --base, only of removed targets", [...RELEASING, "base"]],
+  releases: ["list the stored releases", []],
+  validate: ["report the health of the last release's resources", []],
+  drift: ["show what changed in the clusters since the last release, and who changed it", ["full", "exitCode"]],
+  unlock: ["break a lock now instead of letting it expire", []],
+};
+
+const EXAMPLES = `
+Examples:
+  fairlead plan --target staging
+  fairlead apply -C deploy --target 'prod-.*' --image registry.example/web=registry.example/web:1.4.2
+  fairlead rollback --target prod-eu --revision 12
+
+Exit codes: 0 success, 1 failure, 2 changes (with --detailed-exit-code).
+The kubeconfig is found as kubectl finds it.`;
+
+/** Undefined when all that was asked for is help or the version, which has been printed. */
+export function parseCommandLine(argv: string[]): Invocation | undefined {
+  let invocation: Invocation | undefined;
+  const program = new Program("fairlead")
+    .description("Show exactly what a merge will do to every Kubernetes cluster, then do exactly that.")
+    .version(manifest.version)
+    .option("-C, --directory <folder>", "work on every project at or below this folder", ".")
+    .option("-t, --target <regex>", "only targets whose whole name matches (default: all)")
+    .option("--json", "print one JSON document")
+    .addHelpText("after", EXAMPLES)
+    .configureHelp({ showGlobalOptions: true })
+    .configureOutput({ outputError: () => {} })
+    .exitOverride();
+  for (const name of SHARED) program.addOption(OPTIONS[name]());
+  for (const command of COMMANDS) {
+    const [summary, options] = USAGE[command];
+    const subcommand = program.command(command).description(summary);
+    for (const name of options) subcommand.addOption(OPTIONS[name]());
+    subcommand.action(() => {
+      invocation = { command, flags: subcommand.optsWithGlobals<Flags>() };
+    });
+  }
+  try {
+    program.parse(argv, { from: "user" });
+  } catch (error) {
+    if (!(error instanceof CommanderError)) throw error;
+    const message = error.code === "commander.help" ? "Name a command." : error.message.replace(/^error: /, "");
+    if (error.exitCode !== 0) fail("usage", `${message}\nSee fairlead --help.`);
+  }
+  return invocation;
+}

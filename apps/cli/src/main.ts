@@ -1,0 +1,71 @@
+import { run } from "@fairlead/core";
+import {
+  type Command,
+  hasChanges,
+  hasFailed,
+  problemsOf,
+  type Result,
+  stringifyJson,
+  WRITING_COMMANDS,
+} from "@fairlead/model";
+import { formatProblems, formatTerminal } from "@fairlead/report";
+import { confirmation } from "./confirm.ts";
+import { type Invocation, parseCommandLine } from "./flags.ts";
+import { Progress } from "./progress.ts";
+import { requestOf } from "./request.ts";
+import { useColor } from "./terminal.ts";
+
+const EXIT_FAILED = 1;
+const EXIT_CHANGES = 2;
+
+/** The first signal lets the run record its state and free its lock. A second one ends the process. */
+function interruption(): AbortSignal {
+  const controller = new AbortController();
+  for (const name of ["SIGINT", "SIGTERM"] as const) process.once(name, () => controller.abort());
+  return controller.signal;
+}
+
+async function execute(invocation: Invocation): Promise<Result> {
+  const { command, flags } = invocation;
+  const writing = WRITING_COMMANDS.includes(command);
+  const progress = new Progress(process.stderr, writing);
+  try {
+    const confirm = writing && !flags.yes ? confirmation(command, progress) : undefined;
+    return await run({
+      ...requestOf(invocation),
+      signal: interruption(),
+      confirm,
+      onEvent: (event) => progress.show(event),
+    });
+  } finally {
+    progress.clear();
+  }
+}
+
+function report(result: Result, json: boolean, diffs: boolean): void {
+  const text = json ? stringifyJson(result, 2) : formatTerminal(result, { color: useColor(process.stdout), diffs });
+  const problems = formatProblems(result, { color: useColor(process.stderr) });
+  if (text) process.stdout.write(`${text.trimEnd()}\n`);
+  if (problems) process.stderr.write(`${problems.trimEnd()}\n`);
+}
+
+async function main(argv: string[]): Promise<number> {
+  let invocation: Invocation | undefined;
+  let result: Result;
+  try {
+    invocation = parseCommandLine(argv);
+    if (!invocation) return 0;
+    result = await execute(invocation);
+  } catch (error) {
+    result = { command: invocation?.command ?? (argv[0] as Command), errors: problemsOf(error), targets: [] };
+  }
+  // Whoever confirmed a plan has just read its diffs.
+  const confirmed = WRITING_COMMANDS.includes(result.command) && !invocation?.flags.yes;
+  report(result, invocation?.flags.json ?? argv.includes("--json"), !confirmed);
+  if (hasFailed(result)) return EXIT_FAILED;
+  return invocation?.flags.detailedExitCode && hasChanges(result) ? EXIT_CHANGES : 0;
+}
+
+// A reader such as `head` may close the pipe early, which must not stop a release halfway.
+for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
+process.exitCode = await main(process.argv.slice(2));

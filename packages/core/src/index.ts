@@ -1,0 +1,3 @@
+export { parseArgs, parseImages } from "@fairlead/render";
+export type { RunRequest } from "./request.ts";
+export { run } from "./run.ts";

@@ -1,0 +1,107 @@
+import { EMPTY_SPEC, type Finding, orphaned, planOffline, showSpec } from "@fairlead/engine";
+import {
+  FairleadError,
+  formatTarget,
+  type ImageOverride,
+  type Problem,
+  problem,
+  problemsOf,
+  type Spec,
+  type Target,
+} from "@fairlead/model";
+import { renderingOf, unmatchedImages } from "./images.ts";
+import { failure } from "./roster.ts";
+import type { Member } from "./selection.ts";
+import type { Session } from "./session.ts";
+
+interface Rendered {
+  spec: Spec;
+  /** Before image overrides. */
+  authored: Spec;
+  warnings: Problem[];
+}
+
+/** A cluster sharpens a render, with its kinds and its image overrides, but `render` must work without one. */
+async function renderOne({ project, target }: Member, online: boolean, session: Session): Promise<Rendered> {
+  const notes: Problem[] = [];
+  const reach = async (): Promise<ImageOverride[]> => (await session.open(target).history).ledger.images ?? [];
+  const recorded = online
+    ? await reach().catch(
+        (error) =>
+          void notes.push(problem("offline", `Rendered without the cluster. ${problemsOf(error)[0]?.message}`)),
+      )
+    : undefined;
+  const { spec, warnings } = await session.renderer.render(
+    project,
+    target,
+    recorded && session.clusterOf(target).capabilities,
+  );
+  const rendered = renderingOf(spec, [...notes, ...warnings], session.request.images ?? []).withImages(recorded ?? []);
+  for (const resource of rendered.spec.resources)
+    session.runtimeOf(target).learnSecrets(resource, session.settings.masker);
+  return { ...rendered, authored: spec };
+}
+
+type Show = (target: Target, rendered: Rendered) => Finding | Promise<Finding>;
+
+/** Renders all before it shows any, so that one target's secrets are masked in the others too. */
+async function showEach(
+  members: Member[],
+  online: boolean,
+  session: Session,
+  show: Show,
+): Promise<Map<Target, Finding>> {
+  const renders = await Promise.allSettled(members.map((member) => renderOne(member, online, session)));
+  const specs = renders.flatMap((render) => (render.status === "fulfilled" ? render.value.authored : []));
+  const unmatched = specs.length === members.length ? unmatchedImages(session.request.images ?? [], specs) : [];
+  if (unmatched.length > 0) throw new FairleadError(unmatched);
+  const findings = members.map(async ({ target }, index): Promise<[Target, Finding]> => {
+    const render = renders[index] as PromiseSettledResult<Rendered>;
+    if (render.status === "rejected") return [target, failure(render.reason)];
+    const finding = await show(target, render.value);
+    return [target, { ...finding, warnings: [...render.value.warnings, ...(finding.warnings ?? [])] }];
+  });
+  return new Map(await Promise.all(findings));
+}
+
+export function render(members: Member[], session: Session): Promise<Map<Target, Finding>> {
+  const show: Show = (target, { spec }) => showSpec(session.runtimeOf(target), spec, session.settings);
+  return showEach(members, !session.request.offline, session, show);
+}
+
+/** The base commit's rendering against the head's. `earlier` and `removed` are members of the base commit. */
+export async function compareWithBase(
+  { members, earlier, removed, base }: { members: Member[]; earlier: Member[]; removed: Member[]; base: string },
+  session: Session,
+): Promise<Map<Target, Finding>> {
+  const byName = new Map(earlier.map((member) => [formatTarget(member.target), member]));
+  const renderBase = async (member: Member | undefined): Promise<Spec> => {
+    const spec = member ? (await session.renderer.render(member.project, member.target, undefined)).spec : EMPTY_SPEC;
+    for (const resource of spec.resources)
+      session.runtimeOf((member as Member).target).learnSecrets(resource, session.settings.masker);
+    return spec;
+  };
+  const findings = await showEach(members, false, session, async (target, { spec }) => {
+    const before = [target, ...target.previousNames].map((name) => byName.get(formatTarget(name))).find(Boolean);
+    const warnings: Problem[] = [];
+    // A pull request that mends a broken base must still get its plan.
+    const baseSpec = await renderBase(before).catch((error) => {
+      warnings.push(
+        problem(
+          "base-unreadable",
+          `All is shown as new, since ${base} does not render: ${problemsOf(error)[0]?.message}`,
+        ),
+      );
+      return EMPTY_SPEC;
+    });
+    return {
+      ...planOffline({ target, runtime: session.runtimeOf(target) }, baseSpec, spec, session.settings),
+      warnings,
+    };
+  });
+  for (const member of removed) {
+    const finding = renderBase(member).then(({ resources }) => orphaned(member, resources, base), failure);
+    findings.set(member.target, await finding);
+  }
+  return findings;
+}

@@ -1,0 +1,88 @@
+import { type Finding, present, presentProblems } from "@fairlead/engine";
+import {
+  type Problem,
+  problem,
+  problemsOf,
+  type Result,
+  repositoryRoot,
+  type Target,
+  withCheckout,
+} from "@fairlead/model";
+import { runOnClusters } from "./commands.ts";
+import { compareWithBase, render } from "./offline.ts";
+import type { RunRequest } from "./request.ts";
+import { type Member, removedOf, type Selection, select, selectInCopy, selectionErrors } from "./selection.ts";
+import { Session } from "./session.ts";
+
+interface Findings {
+  errors: Problem[];
+  findings: Map<Target, Finding>;
+}
+
+/** Targets that the caller skips, and those that may depend on a project which could not be read. */
+function leftOut(members: Member[], { all, errors }: Selection, { skip, command }: RunRequest): Map<Target, Finding> {
+  const readable = new Set(all.map(({ project }) => project));
+  const reasonFor = (target: Target): string | undefined => {
+    const unread =
+      command === "apply" && errors.length > 0 && target.dependsOn.find(({ project }) => !readable.has(project));
+    return (
+      skip?.(target) ??
+      (unread ? `It depends on the project ${unread.project}, which may be one that failed.` : undefined)
+    );
+  };
+  return new Map(
+    members.flatMap(({ target }): [Target, Finding][] => {
+      const reason = reasonFor(target);
+      return reason ? [[target, { status: "skipped", reason }]] : [];
+    }),
+  );
+}
+
+async function dispatch(selection: Selection, earlier: Member[], session: Session): Promise<Findings> {
+  const { request } = session;
+  const { command, base, offlineBase } = request;
+  const gone = await removedOf(earlier, request, selection);
+  const destroysRemoved = command === "destroy" && base !== undefined;
+  if (destroysRemoved && gone.length === 0) {
+    return { errors: [problem("no-target", `No matching target was removed since ${base}.`)], findings: new Map() };
+  }
+  const chosen = destroysRemoved ? gone : selection.members;
+  const skipped = leftOut(chosen, selection, request);
+  const members = chosen.filter(({ target }) => !skipped.has(target));
+  const removed = destroysRemoved ? [] : gone;
+  const findings = await (command === "render"
+    ? render(members, session)
+    : offlineBase !== undefined && command === "plan"
+      ? compareWithBase({ members, earlier, removed, base: offlineBase }, session)
+      : runOnClusters(command, members, removed, session));
+  const inOrder = [...chosen, ...removed].flatMap(({ target }): [Target, Finding][] => {
+    const finding = skipped.get(target) ?? findings.get(target);
+    return finding ? [[target, finding]] : [];
+  });
+  return { errors: selectionErrors(selection, gone, request), findings: new Map(inOrder) };
+}
+
+async function find(session: Session): Promise<Findings> {
+  const { request } = session;
+  const selection = await select(request);
+  const base = request.offlineBase ?? request.base;
+  if (base === undefined) return dispatch(selection, [], session);
+  return withCheckout(repositoryRoot(request.directory), base, async (copy) =>
+    dispatch(selection, await selectInCopy(request, copy), session),
+  );
+}
+
+/** Runs one command. It never throws: every failure is in the result, which is masked. */
+export async function run(request: RunRequest): Promise<Result> {
+  const session = new Session(request);
+  const { masker } = session.settings;
+  const { errors, findings } = await find(session)
+    .catch((error): Findings => ({ errors: problemsOf(error), findings: new Map() }))
+    .finally(() => session.close());
+  return {
+    command: request.command,
+    commit: await session.settings.commit,
+    errors: presentProblems(errors, masker),
+    targets: [...findings].map(([target, finding]) => present(target, finding, masker)),
+  };
+}

@@ -1,0 +1,79 @@
+import { type Binding, type Job, readHistory, type Settings } from "@fairlead/engine";
+import { type Cluster, Clusters } from "@fairlead/kube";
+import { FairleadError, headCommit, Masker, problem, type Runtime, repositoryRoot, type Target } from "@fairlead/model";
+import { Renderer } from "@fairlead/render";
+import { kubernetesRuntime } from "@fairlead/runtimes";
+import { openBackend } from "@fairlead/stores";
+import type { RunRequest } from "./request.ts";
+
+const DEFAULT_TIMEOUT_MS = 5 * 60_000;
+const DEFAULT_LOCK_TTL_MS = 60_000;
+
+/** Whatever the caller aborts with, the engine sees a failure that it can report. */
+function cancellation(signal: AbortSignal | undefined): AbortSignal {
+  const controller = new AbortController();
+  const cancel = (): void =>
+    controller.abort(new FairleadError(problem("cancelled", "The run was cancelled. The next one finishes the job.")));
+  if (signal?.aborted) cancel();
+  signal?.addEventListener("abort", cancel, { once: true });
+  return controller.signal;
+}
+
+/** Wires the packages together for one run. */
+export class Session {
+  readonly request: RunRequest;
+  readonly settings: Settings;
+  readonly renderer: Renderer;
+  readonly #clusters: Clusters;
+
+  constructor(request: RunRequest) {
+    const { allowDelete = false, args, untrusted, superseded, review } = request;
+    const masker = new Masker();
+    const signal = cancellation(request.signal);
+    this.request = request;
+    this.#clusters = new Clusters(request.kubeconfig);
+    this.renderer = new Renderer({ args, untrusted, signal, onSecret: (value) => masker.add(value) });
+    this.settings = {
+      wait: request.wait ?? true,
+      timeoutMs: request.timeoutMs ?? DEFAULT_TIMEOUT_MS,
+      lockTtlMs: request.lockTtlMs ?? DEFAULT_LOCK_TTL_MS,
+      full: request.full ?? false,
+      revision: request.revision,
+      commit: request.commit ? Promise.resolve(request.commit) : headCommit(repositoryRoot(request.directory)),
+      approves: typeof allowDelete === "function" ? allowDelete : () => allowDelete,
+      masker,
+      signal,
+      emit: (event) => request.onEvent?.(event),
+      superseded,
+      review,
+    };
+  }
+
+  /** Throws if the kubeconfig lacks the target's context. */
+  clusterOf({ context, client }: Target): Cluster {
+    return this.#clusters.connect(context, client);
+  }
+
+  runtimeOf(target: Target): Runtime {
+    return kubernetesRuntime(() => this.clusterOf(target));
+  }
+
+  /** Starts reading the target's history, so that the answer can arrive while it is rendered. */
+  open(target: Target): Job {
+    const cluster = this.clusterOf(target);
+    const binding: Binding = {
+      target,
+      cluster: cluster.server,
+      runtime: this.runtimeOf(target),
+      backendOf: (ref) => openBackend(target.backend, ref, cluster),
+    };
+    const history = readHistory(binding);
+    // Whoever needs it reports its failure.
+    history.catch(() => {});
+    return { ...binding, history };
+  }
+
+  close(): void {
+    this.#clusters.close();
+  }
+}

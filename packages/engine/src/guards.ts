@@ -1,0 +1,73 @@
+import {
+  type PlannedChange,
+  type Problem,
+  problem,
+  type ResourceRecord,
+  type Spec,
+  type StepOptions,
+} from "@fairlead/model";
+
+const APPROVAL = "--allow-delete or the label fairlead:allow-delete";
+const MASS_DELETION_FROM = 10;
+
+export interface GuardInput {
+  spec: Spec;
+  /** What the target had before this plan. */
+  records: ResourceRecord[];
+  approved(id: string): boolean;
+  sweeping: boolean;
+}
+
+function orphan(change: PlannedChange, reason: string): void {
+  Object.assign(change, { action: "orphan", reason, before: undefined });
+}
+
+function guardDeletion(change: PlannedChange, { prune }: StepOptions, approved: boolean): void {
+  if (change.keep || prune === false) {
+    orphan(change, change.keep ?? "prune is off");
+  } else if (change.takesData) {
+    change.needsApproval = true;
+    change.reason = `it takes ${change.takesData}`;
+    if (!approved) orphan(change, `deleting it takes ${change.takesData}, so it needs ${APPROVAL}`);
+  }
+}
+
+function guardReplacement(change: PlannedChange, { forceReplaceOnError }: StepOptions, approved: boolean): void {
+  if (forceReplaceOnError && !change.takesData) return;
+  change.needsApproval = true;
+  if (approved) return;
+  change.blocked = change.takesData
+    ? `Replacing it takes ${change.takesData}. Approve that with ${APPROVAL}.`
+    : `It must be deleted and created again. Set forceReplaceOnError, or approve it with ${APPROVAL}.`;
+}
+
+/** A render that comes back empty or much smaller is more often a mistake than a wish. */
+function guardMassDeletion(changes: PlannedChange[], { spec, records, approved }: GuardInput): Problem[] {
+  const byId = new Map(records.map((record) => [record.id, record]));
+  const isDropped = ({ id, action, needsApproval }: PlannedChange): boolean =>
+    !byId.get(id)?.hook &&
+    (action === "delete" || (action === "orphan" && needsApproval === true && !byId.get(id)?.orphan));
+  const dropped = changes.filter(isDropped);
+  const total = new Set([...records.filter(({ hook, orphan }) => !hook && !orphan), ...dropped].map(({ id }) => id))
+    .size;
+  const empty = spec.resources.length === 0;
+  if (dropped.length === 0 || !(empty || (total >= MASS_DELETION_FROM && dropped.length * 2 > total))) return [];
+  for (const change of dropped) change.needsApproval = true;
+  if (dropped.every(({ id }) => approved(id))) return [];
+  const what = empty
+    ? `The spec is empty, which drops all ${total}`
+    : `The spec drops ${dropped.length} of the target's ${total}`;
+  return [problem("mass-deletion", `${what} resources. If that is meant, approve it with ${APPROVAL}.`)];
+}
+
+/** Decides, in place, which of a runtime's deletions and replacements may happen. Returns what refuses the plan. */
+export function guard(changes: PlannedChange[], input: GuardInput): Problem[] {
+  const { spec, approved, sweeping } = input;
+  const options = new Map(spec.steps.map((step) => [step.name, step.options]));
+  for (const change of changes) {
+    const settings = options.get(change.step) ?? spec.options ?? {};
+    if (change.action === "delete") guardDeletion(change, settings, approved(change.id));
+    if (change.action === "replace") guardReplacement(change, settings, approved(change.id));
+  }
+  return sweeping ? [] : guardMassDeletion(changes, input);
+}

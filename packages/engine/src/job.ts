@@ -1,0 +1,62 @@
+import type {
+  Backend,
+  Event,
+  ImageOverride,
+  Masker,
+  Problem,
+  Runtime,
+  Spec,
+  Target,
+  TargetRef,
+  TargetResult,
+} from "@fairlead/model";
+import type { History } from "./history.ts";
+
+/** A target, and the means to reach what it deploys to. */
+export interface Binding {
+  target: Target;
+  /** Equal for targets on one cluster. */
+  cluster: string;
+  runtime: Runtime;
+  /** The backend of this target or, for another name, of that target if it stores its releases in the same place. */
+  backendOf(ref: TargetRef): Backend;
+}
+
+export interface Rendering {
+  spec: Spec;
+  /** The spec under this run's image overrides and those of `recorded` that still hold. */
+  withImages(recorded: ImageOverride[]): { spec: Spec; images?: ImageOverride[]; warnings: Problem[] };
+}
+
+/** One target's part in a run. */
+export interface Job extends Binding {
+  /** As first read, without the lock. */
+  history: Promise<History>;
+  /** Absent for commands that work from stored releases. */
+  rendering?: Rendering;
+  /** It is in the base commit only. */
+  removed?: true;
+}
+
+/** What a front end may ask to have a say in. */
+export interface Checkpoints {
+  /** Asked by `apply` with the commit that the target last matched. A returned reason skips it. */
+  superseded?(target: Target, deployedCommit: string): Promise<string | undefined>;
+  /** Asked under the lock, before the first write, with the masked plan. Any error stops that target. */
+  review?(plan: TargetResult): Promise<{ errors?: Problem[]; warnings?: Problem[] }>;
+}
+
+/** What all the targets of a run share. */
+export interface Settings extends Checkpoints {
+  wait: boolean;
+  timeoutMs: number;
+  lockTtlMs: number;
+  full: boolean;
+  /** For `rollback`. */
+  revision?: number;
+  commit: Promise<string | undefined>;
+  approves(target: TargetRef, id: string): boolean;
+  masker: Masker;
+  signal: AbortSignal;
+  emit(event: Event): void;
+}

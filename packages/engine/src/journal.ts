@@ -1,0 +1,99 @@
+import { identityOf, type Ledger, type Lock, type Release, type ResourceRecord } from "@fairlead/model";
+import { retained } from "./history.ts";
+import type { Plan } from "./plan.ts";
+
+const DEFAULT_MAX_HISTORY = 20;
+
+function closed(release: Release): Release {
+  const open = release.phase !== "succeeded" && release.phase !== "failed";
+  return open ? { ...release, phase: "failed", interrupted: true } : release;
+}
+
+/** The ledger while one release runs. It is stored before the first write, around hooks, and at the end. */
+export class Journal {
+  readonly release: Release;
+  readonly #plan: Plan;
+  readonly #lock: Lock;
+  readonly #ledger: Ledger;
+  readonly #records: Map<string, ResourceRecord>;
+
+  constructor(plan: Plan, lock: Lock, maxHistory = DEFAULT_MAX_HISTORY) {
+    const { goal, history, intent } = plan;
+    const { operation, commit, restores, images } = goal;
+    const now = new Date().toISOString();
+    const revision = (history.latest?.revision ?? 0) + 1;
+    const phase = operation === "destroy" ? "destroying" : "applying";
+    this.release = {
+      revision,
+      operation,
+      phase,
+      commit,
+      restores,
+      ...(images?.length && { images }),
+      createTime: now,
+      modifiedTime: now,
+    };
+    this.#plan = plan;
+    this.#lock = lock;
+    this.#records = new Map(intent.resources.map((record) => [identityOf(record.id), record]));
+    this.#ledger = {
+      ...intent,
+      steps: structuredClone(intent.steps),
+      releases: retained([...intent.releases.map(closed), this.release], maxHistory),
+      hold:
+        goal.holds && restores ? { revision, restores, since: now } : operation === "destroy" ? undefined : intent.hold,
+    };
+  }
+
+  get ledger(): Ledger {
+    return { ...this.#ledger, resources: [...this.#records.values()] };
+  }
+
+  /** The spec goes first, so that no stored release lacks one. */
+  async begin(): Promise<void> {
+    await this.#lock.writeSpec(this.release.revision, this.#plan.goal.spec);
+    await this.#store();
+  }
+
+  record(record: ResourceRecord): void {
+    this.#records.set(identityOf(record.id), record);
+  }
+
+  forget(id: string): void {
+    this.#records.delete(identityOf(id));
+  }
+
+  hooksDone(step: string, token: string): Promise<void> {
+    this.#ledger.steps[step]?.attempt?.hooksDone.push(token);
+    return this.#store();
+  }
+
+  async stepFinished(step: string): Promise<void> {
+    const record = this.#ledger.steps[step];
+    const ranHooks = Boolean(record?.attempt?.hooksDone.length);
+    if (record) record.attempt = undefined;
+    // Or a run after a kill would take this release's hooks for its own.
+    if (ranHooks) await this.#store();
+  }
+
+  async end(outcome: "succeeded" | "failed" | "interrupted"): Promise<void> {
+    const { goal, history } = this.#plan;
+    this.release.phase = outcome === "succeeded" ? "succeeded" : "failed";
+    if (outcome === "interrupted") this.release.interrupted = true;
+    if (outcome === "succeeded") {
+      const steps = goal.spec.steps.map(({ name }) => [name, this.#ledger.steps[name]]);
+      this.#ledger.steps = Object.fromEntries(steps);
+      if (goal.operation === "apply") this.#ledger.commit = goal.commit;
+    }
+    await this.#store();
+    const { releases } = this.#ledger;
+    const mayHoldLeftovers = history.unfinished !== undefined || releases.length <= history.ledger.releases.length;
+    if (outcome !== "interrupted" && mayHoldLeftovers)
+      await this.#lock.retainSpecs(releases.map(({ revision }) => revision));
+  }
+
+  #store(): Promise<void> {
+    this.release.modifiedTime = new Date().toISOString();
+    return this.#lock.writeLedger(this.ledger);
+  }
+}

@@ -1,0 +1,53 @@
+import type { Backend, Lock, TargetEvent } from "@fairlead/model";
+import { History, moveHistory } from "./history.ts";
+import type { Binding, Settings } from "./job.ts";
+
+export function emitterFor({ target }: Binding, settings: Settings): (event: TargetEvent) => void {
+  return (event) => {
+    const health = event.type === "health" ? event.health : undefined;
+    const masked = health?.message ? { health: { ...health, message: settings.masker.text(health.message) } } : {};
+    settings.emit({ ...event, ...masked, project: target.project, target: target.target });
+  };
+}
+
+export interface Locked {
+  lock: Lock;
+  /** As it stands under the lock. */
+  history: History;
+  /** Another run held the lock first. */
+  waited: boolean;
+}
+
+/** Runs `use` under the target's lock, with the releases of a previous name moved to its present one. */
+export async function withLock<T>(
+  binding: Binding,
+  seen: History,
+  settings: Settings,
+  use: (locked: Locked) => Promise<T>,
+): Promise<T> {
+  const emit = emitterFor(binding, settings);
+  let waited = false;
+  const holding = async <Result>(backend: Backend, work: (lock: Lock) => Promise<Result>): Promise<Result> => {
+    const onWait = (holder: string): void => {
+      waited = true;
+      emit({ type: "lock-wait", holder });
+    };
+    const lock = await backend.lock({
+      ttlMs: settings.lockTtlMs,
+      waitMs: settings.timeoutMs,
+      signal: settings.signal,
+      onWait,
+    });
+    try {
+      return await work(lock);
+    } finally {
+      await lock.release();
+    }
+  };
+  const backend = binding.backendOf(binding.target);
+  return holding(backend, async (lock) => {
+    const former = !lock.ledger && seen.formerName ? binding.backendOf(seen.formerName) : undefined;
+    const ledger = former ? await holding(former, (old) => moveHistory(former, old, lock)) : lock.ledger;
+    return use({ lock, history: new History(backend, ledger), waited: waited || former !== undefined });
+  });
+}

@@ -1,0 +1,1 @@
+export { kubernetesRuntime } from "./kubernetes/runtime.ts";

@@ -1,0 +1,121 @@
+import type { Address, KubeObject } from "@fairlead/kube";
+import { type ApplyContext, FairleadError, valueAt, withValue } from "@fairlead/model";
+import type { Waiter } from "../health/wait.ts";
+import { runsToEnd } from "../hook.ts";
+import { type Item, ownedBy } from "../item.ts";
+import { dataLostWith, hasKeepPolicy } from "../kinds.ts";
+import { HOOK_RUN_ANNOTATION } from "../labels.ts";
+import { adoptedFrom } from "../plan/adoption.ts";
+import type { HookRun } from "../plan/hooks.ts";
+import type { Survey } from "../plan/survey.ts";
+import { immutableFields, isMalformed, problemsAbout } from "../refusal.ts";
+import { deleteExactly, servedAddress, untilGone } from "./patience.ts";
+import { whileSettling } from "./write.ts";
+
+export interface HookHost {
+  survey: Survey;
+  context: ApplyContext;
+  waiter: Waiter;
+  /** Absent: hooks are started but not awaited. */
+  deadline?: number;
+  /** Writes the hook's namespace and CRD, if this release brings them. */
+  prepare(item: Item): Promise<void>;
+}
+
+interface Started {
+  item: Item;
+  address: Address;
+  object: KubeObject;
+}
+
+/** A hook is never a reason to lose data. */
+function isDisposable(object: KubeObject): boolean {
+  return !dataLostWith(object) && !hasKeepPolicy(object);
+}
+
+function bodyOf({ object, resource }: Item, token: string, owner: string, live: KubeObject | undefined): KubeObject {
+  const marked = withValue(ownedBy(owner, object), ["metadata", "annotations", HOOK_RUN_ANNOTATION], token);
+  // A generated password in a hook keeps its value, like any other.
+  return (resource.unstable ?? []).reduce(
+    (body, path) => withValue(body, path, valueAt(live, path) ?? valueAt(body, path)),
+    marked,
+  );
+}
+
+async function start(item: Item, token: string, host: HookHost): Promise<Started> {
+  const { survey, context, waiter } = host;
+  const { cluster, owner } = survey;
+  const { fence, signal } = context;
+  await host.prepare(item);
+  const address = await servedAddress(cluster, item.object, context);
+  const runs = runsToEnd(item.object);
+  const [live] = await Promise.all([
+    cluster.get(address, { signal }),
+    runs && host.deadline && waiter.prepare(address),
+  ]);
+  const send = async (existing?: KubeObject): Promise<Started> => {
+    const body = bodyOf(item, token, owner, existing);
+    return {
+      item,
+      address,
+      object: await whileSettling(() => cluster.apply(address, body, { force: true, fence, signal }), signal),
+    };
+  };
+  if (!live) return send();
+
+  await adoptedFrom(item, live, survey);
+  if (!live.metadata.deletionTimestamp) {
+    const rejoins = live.metadata.annotations?.[HOOK_RUN_ANNOTATION] === token;
+    if (rejoins && (await waiter.judgeNow(item, address, live)).state !== "failed")
+      return { item, address, object: live };
+    try {
+      if (!runs) return await send(live);
+    } catch (error) {
+      if (!isMalformed(error) || immutableFields(error).length === 0 || !isDisposable(live)) throw error;
+    }
+    await deleteExactly(cluster, address, live, context);
+  }
+  await untilGone(cluster, address, live, context);
+  return send();
+}
+
+async function cleanUp(
+  started: Started[],
+  wanted: (item: Item) => boolean,
+  { survey, context }: HookHost,
+): Promise<void> {
+  for (const { item, address, object } of started.toReversed()) {
+    if (wanted(item) && isDisposable(object)) await deleteExactly(survey.cluster, address, object, context);
+  }
+}
+
+/** Runs one phase's hooks in turn. The first that fails ends it. */
+export async function runHooks({ step, phase, token, hooks }: HookRun, host: HookHost): Promise<void> {
+  const { context, waiter, deadline } = host;
+  const asks =
+    (policy: string) =>
+    (item: Item): boolean =>
+      item.hook?.deleteWhen.includes(policy) === true;
+  const started: Started[] = [];
+  for (const { item, change } of hooks) {
+    let hook: Started | undefined;
+    try {
+      hook = await start(item, token, host);
+      if (deadline) await waiter.untilHealthy(item, hook.address, deadline, hook.object);
+    } catch (error) {
+      context.signal.throwIfAborted();
+      const problems = problemsAbout(error, item.resource);
+      await cleanUp(hook ? [hook] : [], asks("hook-failed"), host);
+      await cleanUp(started, asks("hook-succeeded"), host);
+      throw new FairleadError(
+        problems.map((cause) => ({ ...cause, message: `${cause.message}\nIt is a ${phase} hook.` })),
+      );
+    }
+    started.push(hook);
+    context.done(change);
+  }
+  // Stored before the evidence goes, or a kill in between would run the hooks again.
+  await context.hooksDone(step, token);
+  // After its step is deleted, nothing would ever remove a hook.
+  if (deadline) await cleanUp(started, phase.endsWith("-delete") ? () => true : asks("hook-succeeded"), host);
+}

@@ -1,0 +1,14 @@
+export const OWNER_LABEL = "fairlead.dev/owner";
+/** `project/target` whose object this one may take over. */
+export const ADOPT_ANNOTATION = "fairlead.dev/adopt-from";
+/** Marks which run of a hook an object is, so that a later run can rejoin it. */
+export const HOOK_RUN_ANNOTATION = "fairlead.dev/hook-run";
+export const LAST_APPLIED_ANNOTATION = "kubectl.kubernetes.io/last-applied-configuration";
+export const REVISION_ANNOTATION = "deployment.kubernetes.io/revision";
+export const TEMPLATE_GENERATION_ANNOTATION = "deprecated.daemonset.template.generation";
+
+/** The annotations that Fairlead shares with Helm, under either prefix. */
+export function sharedAnnotation(annotations: Record<string, string> | undefined, name: string): string | undefined {
+  const value = annotations?.[`fairlead.dev/${name}`] ?? annotations?.[`helm.sh/${name}`];
+  return value === undefined ? undefined : String(value).trim().toLowerCase();
+}

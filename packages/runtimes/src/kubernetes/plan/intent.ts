@@ -1,0 +1,104 @@
+import type { KubeObject } from "@fairlead/kube";
+import {
+  EVERY_ITEM,
+  equalJson,
+  fail,
+  type IndexPath,
+  isObject,
+  type Json,
+  type JsonObject,
+  type Path,
+  parsePath,
+  type Segment,
+  valueAt,
+} from "@fairlead/model";
+import { otherManagers } from "../fields/managers.ts";
+import type { Intent } from "../fields/ownership.ts";
+import { type Item, ownedBy, ownerLabelOf, selects } from "../item.ts";
+import { lastApplied } from "../secrets.ts";
+import type { Survey } from "./survey.ts";
+
+const REPLICAS = ["spec", "replicas"];
+
+function ignoredFields({ object, step }: Item): string[] {
+  return (step.options.ignoreFields ?? []).filter((rule) => selects(rule, object)).flatMap(({ paths }) => paths);
+}
+
+/** The settings that change what an apply sends. A record made under other settings proves nothing. */
+export function saltOf(item: Item, survey: Survey): string {
+  const autoscaled = survey.supplies.autoscalerOf(item.object) !== undefined;
+  return `${survey.owner}:${autoscaled}:${item.step.options.forceApply === true}:${ignoredFields(item)}`;
+}
+
+function itemSegment(item: Json | undefined, index: number): Segment {
+  return isObject(item) && typeof item.name === "string" ? { key: { name: item.name } } : index;
+}
+
+/** List items go by name where they have one, since the live list may hold more of them. */
+export function byKey(object: JsonObject, path: IndexPath): Path {
+  return path.map((segment, at) =>
+    typeof segment === "number" ? itemSegment(valueAt(object, path.slice(0, at + 1)), segment) : segment,
+  );
+}
+
+function expand(object: JsonObject, path: Path): Path[] {
+  const at = path.indexOf(EVERY_ITEM);
+  if (at < 0) return [path];
+  const items = valueAt(object, path.slice(0, at));
+  return Array.isArray(items)
+    ? items.flatMap((item, index) => expand(object, path.with(at, itemSegment(item, index))))
+    : [];
+}
+
+export function ignoredPaths(item: Item): Path[] {
+  return ignoredFields(item).flatMap((text) => {
+    const remedy = 'Write it as plans do, such as spec.containers[name=web].image or metadata.labels["a.b/c"].';
+    const path =
+      parsePath(text) ?? fail("bad-path", `ignoreFields of step ${item.step.name}: "${text}" is no path. ${remedy}`);
+    return expand(item.object, path);
+  });
+}
+
+/** A generated password or certificate keeps its live value. A random Pod annotation is there to force a restart. */
+function pinnedPaths({ object, resource }: Item, stepChanged: boolean): Path[] {
+  const forcesRestart = (path: IndexPath): boolean => path.join(".").includes("template.metadata.annotations.");
+  return (resource.unstable ?? [])
+    .filter((path) => !(stepChanged && forcesRestart(path)))
+    .map((path) => byKey(object, path));
+}
+
+export interface PlannedIntent extends Intent {
+  /** It rests on something that the record does not cover, so that the next plan must look again. */
+  volatile: boolean;
+}
+
+export async function intentFor(
+  item: Item,
+  live: KubeObject,
+  stepChanged: boolean,
+  survey: Survey,
+): Promise<PlannedIntent> {
+  const { object, resource, step } = item;
+  const ownAutoscaler = survey.supplies.autoscalerOf(object);
+  const scalable = valueAt(live, REPLICAS) !== undefined;
+  const autoscaler = ownAutoscaler ?? (scalable ? await survey.foreignAutoscalerOf(object) : undefined);
+  // The last rendering costs a read, and matters only where someone else has a say.
+  const shared = autoscaler !== undefined || otherManagers(live).length > 0;
+  const previous = shared ? ((await survey.previous(item)) ?? lastApplied(live)) : undefined;
+
+  const replicas = valueAt(object, REPLICAS);
+  if (autoscaler && previous && replicas !== undefined && !equalJson(replicas, valueAt(previous, REPLICAS))) {
+    const message = `The change to spec.replicas of ${item.id} is not applied: the autoscaler ${autoscaler} sets it.`;
+    survey.warn("autoscaled", `${message} Change the autoscaler's bounds instead.`, resource);
+  }
+  return {
+    desired: ownedBy(survey.owner, object),
+    previous,
+    adopting: ownerLabelOf(live) === undefined,
+    force: step.options.forceApply === true,
+    take: !autoscaler && survey.recordOf(item)?.autoscaled ? [REPLICAS] : [],
+    leave: [...ignoredPaths(item), ...(autoscaler ? [REPLICAS] : [])],
+    pin: pinnedPaths(item, stepChanged),
+    volatile: autoscaler !== ownAutoscaler,
+  };
+}

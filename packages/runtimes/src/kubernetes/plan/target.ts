@@ -1,0 +1,76 @@
+import type { Cluster } from "@fairlead/kube";
+import { formatTarget, type PlanInput, parseId, problem, type ResourceRecord, type RuntimePlan } from "@fairlead/model";
+import { Applier } from "../apply/applier.ts";
+import { problemsAbout } from "../refusal.ts";
+import { ObjectPlanner } from "./objects.ts";
+import { findRemoval, keepNeededContainers, type Removal } from "./removals.ts";
+import { hookRecords, planRemovedSteps, planSteps } from "./steps.ts";
+import { Survey } from "./survey.ts";
+
+function refuseShared(survey: Survey): void {
+  for (const resource of survey.input.spec.resources) {
+    const other = survey.input.neighbours.claimant(resource.id);
+    if (!other) continue;
+    const message = `${resource.id} is also in the target ${formatTarget(other)}, on the same cluster. Keep it in one of them.`;
+    survey.errors.push(problem("in-two-targets", message, resource));
+  }
+}
+
+async function findRemovals(dropped: ResourceRecord[], survey: Survey): Promise<Removal[]> {
+  for (const { id } of dropped) survey.live.expect(parseId(id), true);
+  const found = await Promise.all(
+    dropped.map((record) =>
+      findRemoval(record, survey).catch((error) => {
+        survey.input.signal.throwIfAborted();
+        survey.errors.push(...problemsAbout(error, record));
+      }),
+    ),
+  );
+  return found.filter((removal) => removal !== undefined);
+}
+
+export async function planTarget(cluster: Cluster, input: PlanInput): Promise<RuntimePlan> {
+  const survey = new Survey(cluster, input);
+  const planner = new ObjectPlanner(survey);
+  refuseShared(survey);
+  const dropped = input.purpose === "drift" ? [] : input.ledger.resources.filter(({ id }) => !planner.has(id));
+  const unfinished = input.ledger.releases.length > 0 && input.ledger.releases.at(-1)?.phase !== "succeeded";
+  // A release that stopped halfway leaves secrets in the cluster that only its spec knows to be secrets.
+  const [found, outcomes] = await Promise.all([
+    findRemovals(dropped, survey),
+    planner.planAll(),
+    unfinished && survey.past(),
+  ]);
+
+  // One object can be served under two API groups. Its old id must not delete it.
+  const wanted = new Set(outcomes.map(({ live }) => live?.metadata.uid));
+  const removals = found.filter(({ live }) => !wanted.has(live.metadata.uid));
+  const [steps, removedSteps] = await Promise.all([
+    planSteps(outcomes, removals, planner, survey),
+    planRemovedSteps(removals, planner, survey),
+    keepNeededContainers(removals, planner.items, survey),
+  ]);
+
+  const allSteps = [...steps, ...removedSteps];
+  const hookChanges = new Set(
+    allSteps.flatMap(({ hookRuns }) => hookRuns.flatMap(({ hooks }) => hooks.map(({ change }) => change))),
+  );
+  const hookIds = new Set(removedSteps.flatMap(({ hooks }) => hooks.map(({ id }) => id)));
+  const applier = new Applier(survey, outcomes, allSteps, removals);
+  const keptSteps = removedSteps.filter(
+    ({ name, record }) => record.attempt || removals.some(({ record }) => record.step === name && !record.orphan),
+  );
+  return {
+    changes: [...[...outcomes, ...removals].flatMap(({ change }) => change ?? []), ...hookChanges],
+    errors: survey.errors,
+    warnings: survey.warnings,
+    records: [
+      ...outcomes.flatMap(({ record }) => record ?? []),
+      ...allSteps.flatMap((step) => hookRecords(step, survey)),
+      ...removals.map(({ record }) => record).filter(({ id }) => !hookIds.has(id)),
+    ],
+    steps: Object.fromEntries([...steps, ...keptSteps].map(({ name, record }) => [name, record])),
+    applyStep: (step, gate, context) => applier.applyStep(step, gate, context),
+    prune: (deletions, context) => applier.prune(deletions, context),
+  };
+}

@@ -1,0 +1,22 @@
+import type { Cluster, KubeObject } from "@fairlead/kube";
+import type { Runtime } from "@fairlead/model";
+import { compareSpecs } from "./compare.ts";
+import { reportHealth } from "./health/report.ts";
+import { planTarget } from "./plan/target.ts";
+import { learnSecretValues, secretPaths } from "./secrets.ts";
+
+/** `connect` is called only by the methods that need the cluster. */
+export function kubernetesRuntime(connect: () => Cluster): Runtime {
+  return {
+    plan: (input) => planTarget(connect(), input),
+    compare: compareSpecs,
+    health: (spec, masker, signal) => reportHealth(connect(), spec, masker, signal),
+    learnSecrets({ attributes }, masker) {
+      const { name, namespace } = (attributes as KubeObject).metadata;
+      masker.addName(name);
+      if (namespace) masker.addName(namespace);
+      learnSecretValues(attributes, masker);
+      return secretPaths(attributes);
+    },
+  };
+}

@@ -1,0 +1,30 @@
+import type { KubeObject } from "@fairlead/kube";
+import { type IndexPath, isObject, type JsonObject, type Masker, parseJson } from "@fairlead/model";
+import { LAST_APPLIED_ANNOTATION } from "./labels.ts";
+
+function secretData(object: JsonObject | undefined): JsonObject {
+  const isSecret = object?.kind === "Secret" && object.apiVersion === "v1";
+  return isSecret && isObject(object.data) ? object.data : {};
+}
+
+export function secretPaths(...objects: (JsonObject | undefined)[]): IndexPath[] {
+  return [...new Set(objects.flatMap((object) => Object.keys(secretData(object))))].map((key) => ["data", key]);
+}
+
+export function learnSecretValues(object: JsonObject, masker: Masker): void {
+  for (const encoded of Object.values(secretData(object))) {
+    if (typeof encoded !== "string") continue;
+    masker.add(Buffer.from(encoded, "base64").toString());
+    // Binary values do not survive as text.
+    masker.add(encoded);
+  }
+}
+
+/** What kubectl was last given for the object, which stands in for a last release when it is adopted. */
+export function lastApplied({ metadata }: KubeObject): JsonObject | undefined {
+  try {
+    return parseJson<JsonObject>(metadata.annotations?.[LAST_APPLIED_ANNOTATION] ?? "");
+  } catch {
+    return undefined;
+  }
+}
