@@ -13,7 +13,7 @@ export interface RunRequest extends Checkpoints {
   revision?: number;
   /** Default: true. */
   wait?: boolean;
-  /** For each target's hooks and readiness. Default: five minutes. */
+  /** For a target's lock, and then for its hooks and health (default: five minutes). Ends a command that only reads. */
   timeoutMs?: number;
   /** Default: one minute. */
   lockTtlMs?: number;

@@ -1,6 +1,15 @@
 import { type Binding, type Job, readHistory, type Settings } from "@fairlead/engine";
 import { type Cluster, Clusters } from "@fairlead/kube";
-import { FairleadError, headCommit, Masker, problem, type Runtime, repositoryRoot, type Target } from "@fairlead/model";
+import {
+  FairleadError,
+  headCommit,
+  Masker,
+  problem,
+  type Runtime,
+  repositoryRoot,
+  type Target,
+  WRITING_COMMANDS,
+} from "@fairlead/model";
 import { Renderer } from "@fairlead/render";
 import { kubernetesRuntime } from "@fairlead/runtimes";
 import { openBackend } from "@fairlead/stores";
@@ -10,12 +19,16 @@ const DEFAULT_TIMEOUT_MS = 5 * 60_000;
 const DEFAULT_LOCK_TTL_MS = 60_000;
 
 /** Whatever the caller aborts with, the engine sees a failure that it can report. */
-function cancellation(signal: AbortSignal | undefined): AbortSignal {
+function cancellation({ signal, command, timeoutMs }: RunRequest): AbortSignal {
   const controller = new AbortController();
   const cancel = (): void =>
     controller.abort(new FairleadError(problem("cancelled", "The run was cancelled. The next one finishes the job.")));
   if (signal?.aborted) cancel();
   signal?.addEventListener("abort", cancel, { once: true });
+  if (timeoutMs !== undefined && !WRITING_COMMANDS.includes(command)) {
+    const late = problem("timeout", `${command} did not finish within the timeout. Raise it, or leave it out.`);
+    setTimeout(() => controller.abort(new FairleadError(late)), timeoutMs).unref();
+  }
   return controller.signal;
 }
 
@@ -29,7 +42,7 @@ export class Session {
   constructor(request: RunRequest) {
     const { allowDelete = false, args, untrusted, superseded, review } = request;
     const masker = new Masker();
-    const signal = cancellation(request.signal);
+    const signal = cancellation(request);
     this.request = request;
     this.#clusters = new Clusters(request.kubeconfig);
     this.renderer = new Renderer({ args, untrusted, signal, onSecret: (value) => masker.add(value) });
