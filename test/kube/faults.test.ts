@@ -1,9 +1,11 @@
 import { readFileSync } from "node:fs";
+import { createServer } from "node:net";
 import { Clusters } from "@fairlead/kube";
 import { beforeAll, describe, expect, test } from "vitest";
 import { freePorts, sharedCluster, uniqueName } from "../rig/index.ts";
 import type { Fault } from "../rig/proxy.ts";
 import { CONFIG_MAP, configMap, connectTo, connectWith, kubeconfigOf, testProxy, withCode } from "./connect.ts";
+import { relay, serve } from "./tunnels.ts";
 
 const rig = sharedCluster();
 let namespace: string;
@@ -202,4 +204,13 @@ test("reads a gzipped answer", async () => {
   await connectTo(rig).apply(at("big"), configMap("big", data));
   proxy.inject(() => ({ requestHeaders: { "accept-encoding": "gzip" } }));
   expect((await connectTo(proxy).get(at("big")))?.data).toEqual(data);
+});
+
+test("asks for gzip when the server is far", async () => {
+  const proxy = await testProxy();
+  const port = Number(new URL(proxy.server).port);
+  const slowLink = createServer((client) => setTimeout(() => relay(client, port), 30));
+  const cluster = { server: `https://${await serve(slowLink)}`, "certificate-authority-data": btoa(rig.ca) };
+  await connectWith(kubeconfigOf(cluster, { token: rig.token })).get(at("x"));
+  expect(proxy.requests[0]?.headers["accept-encoding"]).toBe("gzip");
 });

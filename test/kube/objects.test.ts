@@ -1,5 +1,5 @@
 import { beforeAll, expect, onTestFinished, test } from "vitest";
-import { exec, sharedCluster, startControlPlane, tool, uniqueName } from "../rig/index.ts";
+import { exec, images, sharedCluster, startControlPlane, tool, uniqueName } from "../rig/index.ts";
 import { CONFIG_MAP, configMap, connectTo, testProxy, withCode } from "./connect.ts";
 
 const rig = sharedCluster();
@@ -169,4 +169,13 @@ test("a dead aggregated API is neither absent nor in the way", async () => {
   };
   await expect.poll(outcome).toMatchObject(withCode("discovery-failed"));
   expect(await cluster.resolve("apps/v1", "Deployment")).toMatchObject({ plural: "deployments" });
+});
+
+test("reads a container's last log lines", async () => {
+  const cluster = connectTo(rig);
+  const pod = { metadata: { name: "p" }, spec: { containers: [{ name: "main", image: images.crashLoop }] } };
+  await expect.poll(async () => (await rig.api("POST", `/api/v1/namespaces/${namespace}/pods`, pod)).status).toBe(201);
+  await expect
+    .poll(() => cluster.logs(namespace, "p", { container: "main", previous: true, tailLines: 5 }))
+    .toContain("fatal:");
 });

@@ -11,7 +11,7 @@ export interface Tunnel {
   asked: string[];
 }
 
-function join(client: Duplex, port: number): void {
+export function relay(client: Duplex, port: number): void {
   pipeline(client, connect({ host: "127.0.0.1", port, noDelay: true }), client, () => undefined);
 }
 
@@ -29,7 +29,7 @@ export async function httpTunnel(port: number): Promise<Tunnel> {
       return void client.end("HTTP/1.1 407 No\r\n\r\n");
     asked.push(url);
     client.write("HTTP/1.1 200 OK\r\n\r\n");
-    join(client, port);
+    relay(client, port);
   });
   return { url: `http://me:p%40ss@${await serve(server)}`, asked };
 }
@@ -43,7 +43,7 @@ export async function socksTunnel(port: number): Promise<Tunnel> {
     const host = request[3] === 1 ? request.subarray(4, 8).join(".") : request.subarray(5, -2);
     asked.push(`${host}:${request.readUInt16BE(request.length - 2)}`);
     client.write(Buffer.from([5, 0, 0, 1, 0, 0, 0, 0, 0, 0]));
-    join(client, port);
+    relay(client, port);
   });
   return { url: `socks5://${await serve(server)}`, asked };
 }

@@ -171,6 +171,8 @@ export async function startProxy(cluster: ClusterAddress, options: ProxyOptions 
       });
       try {
         head();
+        // Sends the head now, as the server did.
+        if (request.watch) response.write("");
         reply.on("error", () => response.destroy()).pipe(response);
       } catch {
         // The client has left.

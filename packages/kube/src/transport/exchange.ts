@@ -13,7 +13,10 @@ export interface ExchangeOptions {
   /** The longest silence to bear. */
   timeoutMs: number;
   signal?: AbortSignal;
-  /** Takes a successful answer's body as it comes, in place of `text`. What it throws ends the exchange. */
+  /**
+   * Takes a successful answer's body as it comes, in place of `text`. The first call comes with the head, and may
+   * be empty. What it throws ends the exchange.
+   */
   onData?(chunk: Buffer): void;
 }
 
@@ -77,6 +80,8 @@ export function exchange(connection: Connection, request: WireRequest, options: 
     const head = (code: number, received: IncomingHttpHeaders): void => {
       status = code;
       headers = received;
+      // Deno may deliver data before the head.
+      if (onData && status === 200) data(Buffer.concat(chunks.splice(0)));
     };
     const data = (chunk: Buffer): void => {
       if (settled) return;
