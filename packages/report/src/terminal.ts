@@ -6,13 +6,20 @@ import {
   formatTarget,
   hasFailed,
   type Problem,
-  type Release,
   type Result,
   type TargetResult,
 } from "@fairlead/model";
 import picocolors from "picocolors";
 import { oneLine, printable } from "./printable.ts";
-import { ACTIONS, describeHold, describeOutcome, describeUnfinished, labelsOf } from "./wording.ts";
+import {
+  ACTIONS,
+  describeHold,
+  describeOutcome,
+  describeUnfinished,
+  labelsOf,
+  RELEASE_COLUMNS,
+  releaseRow,
+} from "./wording.ts";
 
 type Colors = ReturnType<typeof picocolors.createColors>;
 type Color = "green" | "yellow" | "red" | "cyan";
@@ -30,7 +37,7 @@ const STATUS_COLORS: Record<TargetResult["status"], Color> = { succeeded: "green
 
 function table([head = [], ...rows]: string[][], colors: Colors): string[] {
   if (rows.length === 0) return [];
-  const cells = [head, ...rows].map((row) => row.map(oneLine));
+  const cells = [head.map((title) => title.toUpperCase()), ...rows].map((row) => row.map(oneLine));
   const widths = head.map((_, column) => cells.reduce((width, row) => Math.max(width, row[column]?.length ?? 0), 0));
   return cells.map((row, index) => {
     const line = `  ${row.map((cell, column) => cell.padEnd(widths[column] ?? 0)).join("  ")}`.trimEnd();
@@ -51,21 +58,15 @@ function changeLines(change: Change, colors: Colors, withDiff: boolean): string[
   return [`  ${colors[ACTION_COLORS[change.action]](title)}`, ...labels, ...coloured];
 }
 
-function releaseRow({ revision, operation, restores, phase, interrupted, commit, createTime }: Release): string[] {
-  return [
-    String(revision),
-    restores === undefined ? operation : `${operation} to ${restores}`,
-    interrupted ? `${phase} (interrupted)` : phase,
-    commit?.slice(0, 7) ?? "",
-    createTime,
-  ];
-}
-
 function targetText(target: TargetResult, command: Command, colors: Colors, diffs: boolean): string {
   const { changes, notApplied = [], summary, releases = [], health = [], reason, hold, unfinished } = target;
   const name = colors.bold(oneLine(formatTarget(target)));
   const outcome = colors[STATUS_COLORS[target.status]](describeOutcome(target, command));
-  const notes = [reason, hold && describeHold(hold), unfinished && describeUnfinished(unfinished)];
+  const notes = [
+    reason,
+    hold && !reason && `On hold. ${describeHold(hold)}`,
+    unfinished && describeUnfinished(unfinished),
+  ];
   const kinds = summary.map(({ kind, added, updated, deleted }) => [kind, ...[added, updated, deleted].map(String)]);
   const states = health.map(({ id, state, message = "" }) => [state, id, message]);
   const blocks = [
@@ -74,9 +75,9 @@ function targetText(target: TargetResult, command: Command, colors: Colors, diff
     notApplied.length > 0
       ? [colors.bold("  Not applied:"), ...notApplied.flatMap((change) => changeLines(change, colors, diffs))]
       : [],
-    table([["KIND", "ADDED", "UPDATED", "DELETED"], ...kinds], colors),
-    table([["REVISION", "OPERATION", "PHASE", "COMMIT", "STARTED"], ...releases.map(releaseRow)], colors),
-    table([["HEALTH", "RESOURCE", "MESSAGE"], ...states], colors),
+    table([["Kind", "Added", "Updated", "Deleted"], ...kinds], colors),
+    table([RELEASE_COLUMNS, ...releases.map(releaseRow)], colors),
+    table([["Health", "Resource", "Message"], ...states], colors),
   ];
   return blocks.flatMap((lines) => (lines.length > 0 ? `${lines.join("\n")}\n` : [])).join("\n");
 }

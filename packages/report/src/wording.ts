@@ -3,6 +3,7 @@ import {
   type Change,
   type Command,
   type Hold,
+  type Release,
   type TargetResult,
   WRITING_COMMANDS,
 } from "@fairlead/model";
@@ -57,14 +58,17 @@ export function labelsOf(change: Change): { label: string; text: string }[] {
 }
 
 export function describeHold({ restores, since }: Hold): string {
-  return `On hold since the rollback to revision ${restores} (${since}). Applies are skipped until resume.`;
+  return `It was rolled back to revision ${restores} on ${since.slice(0, 10)}, so applies are skipped until \`resume\`.`;
 }
 
 export function describeUnfinished(revision: number): string {
   return `Revision ${revision} is unfinished. The next apply finishes it.`;
 }
 
-function describeSuccess({ changes, revision, health, releases, resources }: TargetResult, command: Command): string {
+function describeSuccess(
+  { changes, revision, health, releases, resources, unfinished }: TargetResult,
+  command: Command,
+): string {
   const counts = tally(changes, command);
   const current = revision === undefined ? "" : `revision ${revision}, `;
   switch (command) {
@@ -81,7 +85,7 @@ function describeSuccess({ changes, revision, health, releases, resources }: Tar
     case "unlock":
       return "not locked";
     default:
-      return `${WRITING_COMMANDS.includes(command) ? current : ""}${counts || "no changes"}`;
+      return `${WRITING_COMMANDS.includes(command) ? current : ""}${counts || (unfinished ? "a release to finish" : "no changes")}`;
   }
 }
 
@@ -96,4 +100,24 @@ export function describeOutcome(target: TargetResult, command: Command): string 
   ]
     .filter(Boolean)
     .join(", ");
+}
+
+export const RELEASE_COLUMNS = ["Revision", "Operation", "Phase", "Commit", "Started"];
+
+export function releaseRow({
+  revision,
+  operation,
+  restores,
+  phase,
+  interrupted,
+  commit,
+  createTime,
+}: Release): string[] {
+  return [
+    String(revision),
+    restores === undefined ? operation : `${operation} to ${restores}`,
+    interrupted ? `${phase} (interrupted)` : phase,
+    commit?.slice(0, 7) ?? "",
+    createTime,
+  ];
 }
