@@ -1,0 +1,88 @@
+import { digest, type Result } from "@fairlead/model";
+import { formatMarkdown, type MarkdownOptions } from "@fairlead/report";
+import type { Job } from "./job.ts";
+import { GitHubError, type Repository } from "./repository.ts";
+
+/** What a comment's hidden first line says. */
+export interface Marker {
+  kind: "plan" | "outcome";
+  scope: string;
+  data: string;
+}
+
+export interface OwnComment extends Marker {
+  id: number;
+}
+
+// GitHub's limit is 65,536 characters, and no character takes less than a byte.
+const MAX_COMMENT_BYTES = 65_000;
+const MARKER = /^<!-- fairlead:(plan|outcome):(\w+) (\S*) -->/;
+
+export function scopeOf({ identity, environment, request }: Job): string {
+  return digest(JSON.stringify([identity, environment, request.target]));
+}
+
+export function findComment(comments: OwnComment[], kind: Marker["kind"], job: Job): OwnComment | undefined {
+  return comments.find((comment) => comment.kind === kind && comment.scope === scopeOf(job));
+}
+
+/** Anyone can copy a marker, so the author is checked too. */
+export async function ownComments(repository: Repository, pull: number): Promise<OwnComment[]> {
+  const all = await repository.list(`list the comments of pull request ${pull}`, (api, common) =>
+    api("GET /repos/{owner}/{repo}/issues/{issue_number}/comments", { ...common, issue_number: pull }),
+  );
+  const own: OwnComment[] = [];
+  for (const { id, body, user } of all) {
+    const [, kind, scope = "", data = ""] = MARKER.exec(body ?? "") ?? [];
+    if (kind && (await repository.isOwn(user?.login)))
+      own.push({ id: Number(id), kind: kind as Marker["kind"], scope, data });
+  }
+  return own;
+}
+
+export function commentBody(
+  job: Job,
+  { kind, data }: Omit<Marker, "scope">,
+  result: Result,
+  options: Pick<MarkdownOptions, "advice" | "diffs" | "warnings">,
+): string {
+  const marker = `<!-- fairlead:${kind}:${scopeOf(job)} ${data} -->\n`;
+  const footer = `[Job summary and log](${job.url})`;
+  const maxBytes = MAX_COMMENT_BYTES - marker.length;
+  return marker + formatMarkdown(result, { ...options, maxBytes, footer, rest: "the job summary" });
+}
+
+/** Edits `existing`, or else adds a comment. */
+export async function writeComment(
+  repository: Repository,
+  pull: number,
+  body: string,
+  existing?: OwnComment,
+): Promise<void> {
+  const doing = `write the comment on pull request ${pull}`;
+  const write = (comment?: OwnComment): Promise<unknown> =>
+    comment
+      ? repository.call(doing, (api, common) =>
+          api("PATCH /repos/{owner}/{repo}/issues/comments/{comment_id}", { ...common, comment_id: comment.id, body }),
+        )
+      : repository.call(
+          doing,
+          (api, common) =>
+            api("POST /repos/{owner}/{repo}/issues/{issue_number}/comments", { ...common, issue_number: pull, body }),
+          {
+            repeatable: false,
+          },
+        );
+  const [, kind, scope] = MARKER.exec(body) ?? [];
+  for (let attempt = 1, comment = existing; ; attempt++) {
+    try {
+      await write(comment);
+      return;
+    } catch (error) {
+      // Someone may have deleted the comment, or a request that failed may have made it all the same.
+      const unsure = error instanceof GitHubError && (comment ? error.status === 404 : error.status >= 500);
+      if (!unsure || attempt === 3) throw error;
+      comment = (await ownComments(repository, pull)).find((each) => each.kind === kind && each.scope === scope);
+    }
+  }
+}

@@ -1,0 +1,112 @@
+import { fail, memo } from "@fairlead/model";
+import type { Octokit } from "octokit";
+import { labelEvent, type Pull, type Reviewed } from "./approval.ts";
+import { ownComments } from "./comments.ts";
+import { decodeRecord } from "./record.ts";
+import { orAbsent, type Repository } from "./repository.ts";
+import type { PushTrigger } from "./trigger.ts";
+
+type Rest = Octokit["rest"];
+type Comparison = Awaited<ReturnType<Rest["repos"]["compareCommitsWithBasehead"]>>["data"];
+type FullPull = Awaited<ReturnType<Rest["pulls"]["get"]>>["data"];
+
+/** Each costs about two of the 1,000 requests that a workflow's token has in an hour. */
+const MAX_COMMITS = 50;
+const MERGE_SUBJECT = /^Merge pull request #(\d+) |^.*\(#(\d+)\)(?:\n|$)/;
+
+export function getPull(repository: Repository, number: number): Promise<FullPull> {
+  return repository.call(`read pull request ${number}`, (api, common) =>
+    api("GET /repos/{owner}/{repo}/pulls/{pull_number}", { ...common, pull_number: number }),
+  );
+}
+
+export function compare(repository: Repository, base: string, head: string): Promise<Comparison> {
+  return repository.call(`compare ${base.slice(0, 7)} with ${head.slice(0, 7)}`, (api, common) =>
+    api("GET /repos/{owner}/{repo}/compare/{basehead}", { ...common, basehead: `${base}...${head}` }),
+  );
+}
+
+/** The branch's own commits, newest first, without those that merges brought along. */
+function firstParents({ commits }: Comparison, head: string): string[] {
+  const line: string[] = [];
+  let next: string | undefined = head;
+  for (const { sha, parents } of commits.toReversed()) {
+    if (next !== undefined && sha !== next) continue;
+    line.push(sha);
+    next = parents?.[0]?.sha;
+  }
+  return line;
+}
+
+/** What led up to a push. Clones are shallow, so GitHub is asked: each question once, however many targets share it. */
+export class History {
+  readonly #repository: Repository;
+  readonly #push: PushTrigger;
+  readonly #ranges = new Map<string, Promise<string[] | undefined>>();
+  readonly #pulls = new Map<string, Promise<Pull[]>>();
+  readonly #reviews = new Map<number, Promise<Reviewed>>();
+
+  constructor(repository: Repository, push: PushTrigger) {
+    this.#repository = repository;
+    this.#push = push;
+  }
+
+  /** The commits that the push adds to a deployed one. Undefined where the push is its strict ancestor. */
+  since(deployed: string): Promise<string[] | undefined> {
+    const { commit } = this.#push;
+    return memo(this.#ranges, deployed, async () => {
+      if (deployed === commit) return [];
+      const comparison = await orAbsent(compare(this.#repository, deployed, commit));
+      if (comparison?.status === "behind") return undefined;
+      if (comparison) return firstParents(comparison, commit).slice(0, MAX_COMMITS);
+      await this.#requireTip(deployed);
+      return [commit];
+    });
+  }
+
+  /** The pull requests that merged these commits, in their order. */
+  async reviews(commits: string[]): Promise<Reviewed[]> {
+    const found = new Set<Reviewed>();
+    // One at a time, as GitHub asks.
+    for (const commit of commits) {
+      for (const pull of await memo(this.#pulls, commit, () => this.#pullsOf(commit))) {
+        found.add(await memo(this.#reviews, pull.number, () => this.#review(pull)));
+      }
+    }
+    return [...found];
+  }
+
+  /** The deployed commit was never pushed, or is gone. Nothing that GitHub has is newer than the branch's tip. */
+  async #requireTip(deployed: string): Promise<void> {
+    const { branch, commit } = this.#push;
+    const { object } = await this.#repository.call(`read the branch ${branch}`, (api, common) =>
+      api("GET /repos/{owner}/{repo}/git/ref/{ref}", { ...common, ref: `heads/${branch}` }),
+    );
+    if (object.sha === commit) return;
+    const doubt = `GitHub cannot compare this push with the deployed commit ${deployed.slice(0, 7)}, and ${branch} has moved on.`;
+    fail("unknown-ancestry", `${doubt} Run the job for the newest commit.`);
+  }
+
+  async #pullsOf(commit: string): Promise<Pull[]> {
+    const linked = await this.#repository.list(`find the pull request of ${commit.slice(0, 7)}`, (api, common) =>
+      api("GET /repos/{owner}/{repo}/commits/{commit_sha}/pulls", { ...common, commit_sha: commit }),
+    );
+    const merged = linked.filter(({ merged_at, base }) => merged_at && base.ref === this.#push.branch);
+    if (merged.length > 0 || commit !== this.#push.commit) return merged;
+    // That list can lag behind a merge, which would then pass for a push that needs no review.
+    const [, ofMerge, ofSquash] = MERGE_SUBJECT.exec(this.#push.message) ?? [];
+    const number = Number(ofMerge ?? ofSquash);
+    const named = number ? await orAbsent(getPull(this.#repository, number)) : undefined;
+    return named?.merge_commit_sha === commit ? [named] : [];
+  }
+
+  async #review(pull: Pull): Promise<Reviewed> {
+    const { number } = pull;
+    const [comments, label] = await Promise.all([
+      ownComments(this.#repository, number),
+      labelEvent(this.#repository, pull),
+    ]);
+    const records = comments.flatMap(({ kind, data }) => (kind === "plan" && decodeRecord(data)) || []);
+    return { number, records, label };
+  }
+}

@@ -1,0 +1,4 @@
+export { handle } from "./handle.ts";
+export { type Flow, type Host, type Job, type Outcome, publishFailure } from "./job.ts";
+export { type Connection, Repository } from "./repository.ts";
+export { type Payload, type Trigger, triggerOf } from "./trigger.ts";
