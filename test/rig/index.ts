@@ -4,9 +4,11 @@ export type { Cluster, Rule } from "./cluster.ts";
 export { type ControlPlane, sharedCluster, startControlPlane } from "./control-plane.ts";
 export { writeKubeconfig } from "./kubeconfig.ts";
 export { images } from "./kubelet/images.ts";
+export * from "./manifests.ts";
 export { uniqueName } from "./names.ts";
 export { freePorts, listen } from "./ports.ts";
 export { exec, start } from "./process.ts";
+export { actions, codes, Project, type ProjectOptions, project } from "./project.ts";
 export {
   type Files,
   gitEnv,
