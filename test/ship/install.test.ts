@@ -1,0 +1,82 @@
+import { existsSync, readdirSync } from "node:fs";
+import { join } from "node:path";
+import { pathToFileURL } from "node:url";
+import { beforeAll, describe, expect, test } from "vitest";
+import {
+  builtCli,
+  exec,
+  fairlead,
+  gitEnv,
+  oldestTool,
+  readFiles,
+  root,
+  scratchProject,
+  sharedCluster,
+  tool,
+  toolEnv,
+  uniqueName,
+} from "../rig/index.ts";
+import { snapshot } from "./snapshot.ts";
+
+const cluster = sharedCluster();
+
+/** Plans, applies and plans again a project with a manifest, an expression and a chart. */
+async function expectToDeploy(command, env = {}) {
+  const name = uniqueName("ship");
+  const { directory } = scratchProject({
+    "fairlead.yaml": {
+      name,
+      targets: { main: { namespace: name } },
+      steps: [
+        { name: "config", manifests: "settings.yaml" },
+        { name: "cache", helm: { chart: "./cache", values: { memoryMb: "${{ 16 * 2 }}" } } },
+      ],
+    },
+    "settings.yaml": { apiVersion: "v1", kind: "ConfigMap", metadata: { name: "settings" }, data: { a: "b" } },
+    ...readFiles(join(root, "examples/shop/charts/cache"), "cache"),
+  });
+  const run = (...args) => fairlead(args, { cwd: directory, kubeconfig: cluster.kubeconfig, command, env });
+
+  const plan = await run("plan", "--json", "--detailed-exit-code");
+  expect(plan.code, plan.stderr + plan.stdout).toBe(2);
+  expect(plan.json.targets[0].changes.map(({ id }) => id)).toContain(`v1:ConfigMap:${name}:settings`);
+  const apply = await run("apply", "--yes");
+  expect(apply.code, apply.stderr + apply.stdout).toBe(0);
+  const { spec, status } = await cluster.get(`/apis/apps/v1/namespaces/${name}/deployments/cache`);
+  expect(spec.template.spec.containers[0].args).toEqual(["--memory-limit=32"]);
+  expect(status.availableReplicas).toBe(1);
+  expect(await run("plan", "--detailed-exit-code")).toMatchObject({ code: 0 });
+}
+
+describe("outside the checkout", () => {
+  // `npm test` exports its own settings, which a user's npm would not see.
+  const settings = Object.keys(process.env).filter((name) => /^npm_(package|lifecycle|config_local_prefix)/.test(name));
+  const clean = { ...Object.fromEntries(settings.map((name) => [name, undefined])), ...gitEnv };
+  const sources = {};
+
+  beforeAll(async () => {
+    const { directory } = snapshot();
+    const packed = scratchProject().directory;
+    await exec(tool("npm"), ["pack", "--pack-destination", packed], { cwd: directory, env: clean });
+    sources.tarball = join(packed, readdirSync(packed)[0]);
+    sources["git URL"] = `git+${pathToFileURL(directory)}`;
+  });
+
+  test.for([
+    ["tarball", "Node 20.19 and Helm 3", "oldest"],
+    ["tarball", "Node 24", "current"],
+    ["git URL", "Node 20.19 and Helm 3", "oldest"],
+    ["git URL", "Node 24", "current"],
+  ])("the %s installs and deploys on %s", { timeout: 300_000 }, async ([source, , versions]) => {
+    const { directory } = scratchProject({ "package.json": "{}" });
+    const env = { ...clean, ...toolEnv(versions) };
+    const npm = versions === "oldest" ? oldestTool("npm") : tool("npm");
+    await exec(npm, ["install", "--prefer-offline", "--no-audit", sources[source]], { cwd: directory, env });
+    expect(existsSync(join(directory, "node_modules/fairlead/packages"))).toBe(false);
+    await expectToDeploy([join(directory, "node_modules/.bin/fairlead")], env);
+  });
+});
+
+test("the CLI deploys under Bun", () => expectToDeploy([tool("bun"), builtCli]));
+
+test("the CLI deploys under Deno", () => expectToDeploy([tool("deno"), "run", "--allow-all", "--no-config", builtCli]));
