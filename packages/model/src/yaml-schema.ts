@@ -7,6 +7,7 @@ const TAG = "tag:yaml.org,2002:";
 const NULL = /^(?:|~|null|Null|NULL)$/;
 const TRUE = /^(?:y|Y|yes|Yes|YES|on|On|ON|true|True|TRUE)$/;
 const FALSE = /^(?:n|N|no|No|NO|off|Off|OFF|false|False|FALSE)$/;
+const SMALL_DECIMAL = /^(?:0|[1-9]\d{0,14})$/;
 const INTEGER = /^([-+]?)(0[xX][\da-fA-F]+|0[oO]?[0-7]+|0[bB][01]+|0|[1-9]\d*)$/;
 const FLOAT = /^[-+]?(?:\.\d+|\d+(?:\.\d*)?)(?:[eE][-+]?\d+)?$/;
 const NOT_FINITE = /^(?:[-+]?\.(?:inf|Inf|INF)|\.(?:nan|NaN|NAN))$/;
@@ -19,6 +20,7 @@ const NOT_JSON = Symbol("not finite");
 const NOT_JSON_REASON = "JSON has no infinity or NaN, so put the value in quotes";
 
 function resolveInteger(source: string): number | bigint | typeof NOT_RESOLVED {
+  if (SMALL_DECIMAL.test(source)) return Number(source);
   const [, sign, digits] = INTEGER.exec(source.replaceAll("_", "").replace(/^0b([-+])/, "$10b")) ?? [];
   if (digits === undefined) return NOT_RESOLVED;
   const size = BigInt(digits.replace(/^0(?=\d)/, "0o"));

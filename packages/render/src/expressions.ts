@@ -1,4 +1,13 @@
-import { compileCel, fail, isObject, type Json, type JsonObject, type Problem, stringifyJson } from "@fairlead/model";
+import {
+  compileCel,
+  fail,
+  isObject,
+  type Json,
+  type JsonObject,
+  memo,
+  type Problem,
+  stringifyJson,
+} from "@fairlead/model";
 import { placed, throwIfAny, userProblems } from "./problems.ts";
 import { locate, type Source } from "./source.ts";
 import { childrenOf, formatPath, type Path } from "./values.ts";
@@ -50,9 +59,7 @@ export class Expressions {
   readonly #programs = new Map<string, ReturnType<typeof compileCel>>();
 
   compile(expression: string): ReturnType<typeof compileCel> {
-    const program = this.#programs.get(expression) ?? compileCel(expression);
-    this.#programs.set(expression, program);
-    return program;
+    return memo(this.#programs, expression, () => compileCel(expression));
   }
 
   /** Returns `value` itself when it holds no expression. */

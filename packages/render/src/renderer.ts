@@ -2,6 +2,7 @@ import { availableParallelism } from "node:os";
 import {
   type Capabilities,
   type JsonObject,
+  memo,
   type Problem,
   problem,
   runProgram,
@@ -126,13 +127,8 @@ export class Renderer {
       },
       onSecret,
       warn,
-      once: (key, work) => this.#once(stringifyJson(key), work),
+      once: <T>(key: unknown[], work: () => T) => memo(this.#results, stringifyJson(key), work) as T,
       run: (command, args, options) => this.#limit(() => runProgram(command, args, { ...options, signal })),
     };
-  }
-
-  #once<T>(key: string, work: () => T): T {
-    if (!this.#results.has(key)) this.#results.set(key, work());
-    return this.#results.get(key) as T;
   }
 }

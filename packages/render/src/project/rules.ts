@@ -17,6 +17,11 @@ function takesExpressions([top, , field]: Path): boolean {
   return top === "steps" && field !== undefined && field !== "name" && field !== "dependsOn";
 }
 
+function isArg(path: Path): boolean {
+  const [field, key] = path[0] === "targets" ? path.slice(2) : path;
+  return field === "args" && key !== undefined;
+}
+
 function checkOrder(nodes: Node[], noun: string): Finding[] {
   const findings: Finding[] = [];
   const byName = new Map(nodes.map((node) => [node.name, node]));
@@ -78,7 +83,6 @@ function checkTargets({ name: project, targets }: ProjectConfig): Finding[] {
 }
 
 export function checkExpressionPlaces(config: JsonObject): Finding[] {
-  const isArg = (path: Path): boolean => path[0] === "args" || (path[0] === "targets" && path[2] === "args");
   return [...stringsIn(config)]
     .filter(([text, path]) => hasExpression(text) && !takesExpressions(path) && !isArg(path))
     .map(([, path]) => ({

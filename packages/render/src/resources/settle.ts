@@ -5,6 +5,7 @@ import {
   identityOf,
   isObject,
   type JsonObject,
+  memo,
   type Place,
   type Problem,
   problem,
@@ -63,9 +64,8 @@ function settle({ object }: Manifest, fallback: string | undefined): Settled {
 
 function settleOnce(manifest: Manifest, fallback: string | undefined): Settled {
   const results = settledManifests.get(manifest) ?? new Map<string | undefined, Settled>();
-  const settled = results.get(fallback) ?? settle(manifest, fallback);
-  settledManifests.set(manifest, results.set(fallback, settled));
-  return settled;
+  settledManifests.set(manifest, results);
+  return memo(results, fallback, () => settle(manifest, fallback));
 }
 
 async function problemOf(defect: Defect, { source, object }: Manifest, place: Place, id?: string): Promise<Problem> {

@@ -3,14 +3,18 @@ import { join } from "node:path";
 import { fail, parseYamlDocuments, readText, withTemporaryFolder } from "@fairlead/model";
 import { valueAt } from "../../values.ts";
 import type { StepContext } from "../step-kind.ts";
-import { helmMajorVersion, helmReason, runHelm } from "./program.ts";
+import { helmReason, runHelm } from "./program.ts";
 import type { HelmConfig } from "./schema.ts";
 
+/** An entry of Helm's repositories.yaml. */
 export interface Repository {
   name: string;
   url: string;
   username?: string;
   password?: string;
+  caFile?: string;
+  certFile?: string;
+  keyFile?: string;
 }
 
 export function refuseDownloadIfUntrusted({ untrusted }: StepContext): void {
@@ -34,7 +38,7 @@ function readCredentials({ credentials }: HelmConfig, { onSecret }: StepContext)
   return { username: read(credentials.usernameEnv), password };
 }
 
-/** Logins reach Helm in private files, since any user of the machine can read a command line. */
+/** Passwords reach Helm on its input or in a private file, since any user of the machine can read a command line. */
 async function pull(config: HelmConfig, folder: string, context: StepContext): Promise<void> {
   const { chart, repo, version, plainHttp } = config;
   const login = readCredentials(config, context);
@@ -58,14 +62,14 @@ async function pull(config: HelmConfig, folder: string, context: StepContext): P
     await runHelm(context, [...flags, "--", address]);
   } else {
     const [known] = await knownRepositories([repo], context);
-    const env = useRepositories(folder, [{ ...known, ...login, name: "repo", url: repo }]);
-    await runHelm(context, ["repo", "update", ...(await strictUpdateFlags(context))], { env });
+    const { username, password, caFile, certFile, keyFile } = { ...known, ...login };
+    const given = Object.entries({ username, "ca-file": caFile, "cert-file": certFile, "key-file": keyFile });
+    const access = given.flatMap(([flag, value]) => (value ? [`--${flag}=${value}`] : []));
+    const env = useRepositories(folder, []);
+    const add = ["repo", "add", ...access, ...(username ? ["--password-stdin"] : []), "--", "repo", repo];
+    await runHelm(context, add, { env, input: password });
     await runHelm(context, [...flags, "--", `repo/${chart}`], { env });
   }
-}
-
-async function strictUpdateFlags(context: StepContext): Promise<string[]> {
-  return (await helmMajorVersion(context)) === 3 ? ["--fail-on-repo-update-fail"] : [];
 }
 
 /** Those of the user's `helm repo add` entries, with their logins, that these URLs or `@names` refer to. */

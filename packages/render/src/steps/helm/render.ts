@@ -114,7 +114,7 @@ export async function renderChart(config: HelmConfig, context: StepContext): Pro
     varies: chart.traits.varies || ofValues.varies,
   };
   if (!capabilities) {
-    const effect = `\`lookup\` found nothing, and Capabilities were those of a stock Kubernetes ${OFFLINE_KUBE_VERSION}`;
+    const effect = `\`lookup\` found nothing, and Capabilities were Helm's defaults for Kubernetes ${OFFLINE_KUBE_VERSION}`;
     context.warn(problem("offline-render", `Step ${name} was rendered offline: ${effect}.`, { place }));
   }
   const { release, namespace, skipCrds, cluster } = job;

@@ -1,0 +1,24 @@
+import { expect, test } from "vitest";
+import { runProgram } from "./process.ts";
+
+const node = (script, options) => runProgram(process.execPath, ["-e", script], options);
+
+test("arguments reach the program as they are", async () => {
+  expect(await runProgram("echo", ["$HOME; `id`"])).toBe("$HOME; `id`\n");
+});
+
+test("a failure has the exit code and standard error", async () => {
+  await expect(node("console.error('broken'); process.exit(3)")).rejects.toThrow("(exit code 3): broken");
+});
+
+test("a missing program says how to install it", async () => {
+  await expect(runProgram("no-such-tool", [], { installHint: "Get it." })).rejects.toThrow("not found. Get it.");
+});
+
+test("endless output is refused", async () => {
+  await expect(runProgram("yes", [])).rejects.toThrow("64 MiB");
+});
+
+test("an abort ends the program", async () => {
+  await expect(node("setInterval(() => {}, 1000)", { signal: AbortSignal.timeout(50) })).rejects.toThrow("timeout");
+});
