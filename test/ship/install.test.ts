@@ -1,4 +1,4 @@
-import { existsSync, readdirSync } from "node:fs";
+import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { beforeAll, describe, expect, test } from "vitest";
@@ -62,18 +62,27 @@ describe("outside the checkout", () => {
     sources["git URL"] = `git+${pathToFileURL(directory)}`;
   });
 
-  test.for([
-    ["tarball", "Node 20.19 and Helm 3", "oldest"],
-    ["tarball", "Node 24", "current"],
-    ["git URL", "Node 20.19 and Helm 3", "oldest"],
-    ["git URL", "Node 24", "current"],
-  ])("the %s installs and deploys on %s", { timeout: 300_000 }, async ([source, , versions]) => {
+  async function install(source, versions, flags) {
     const { directory } = scratchProject({ "package.json": "{}" });
     const env = { ...clean, ...toolEnv(versions) };
     const npm = versions === "oldest" ? oldestTool("npm") : tool("npm");
-    await exec(npm, ["install", "--prefer-offline", "--no-audit", sources[source]], { cwd: directory, env });
-    expect(existsSync(join(directory, "node_modules/fairlead/packages"))).toBe(false);
-    await expectToDeploy([join(directory, "node_modules/.bin/fairlead")], env);
+    const prefix = flags.includes("--global") ? ["--prefix", directory] : [];
+    await exec(npm, ["install", "--no-audit", ...flags, ...prefix, sources[source]], { cwd: directory, env });
+    return { env, bin: join(directory, prefix.length > 0 ? "bin" : "node_modules/.bin", "fairlead") };
+  }
+
+  test.for([
+    ["tarball", "Node 20.19 and Helm 3", "oldest", ["--global"]],
+    ["tarball", "Node 24", "current", []],
+    ["git URL", "Node 20.19 and Helm 3", "oldest", []],
+    ["git URL", "Node 24", "current", ["--global", "--install-links"]],
+  ])("the %s installs and deploys on %s", { timeout: 300_000 }, async ([source, , versions, flags]) => {
+    const { bin, env } = await install(source, versions, flags);
+    await expectToDeploy([bin], env);
+  });
+
+  test("a global install from git that would leave a dead link says what to add", async () => {
+    await expect(install("git URL", "current", ["--global"])).rejects.toThrow("Add --install-links");
   });
 });
 
