@@ -4,8 +4,10 @@ import { join } from "node:path";
 import { info, setOutput } from "@actions/core";
 import { run } from "@fairlead/core";
 import type { Host } from "@fairlead/github";
-import { fail, hasChanges, headCommit, repositoryRoot, runGit, stringifyJson } from "@fairlead/model";
+import { hasChanges, headCommit, repositoryRoot, runGit, stringifyJson } from "@fairlead/model";
 import { formatProblems, formatTerminal } from "@fairlead/report";
+
+const GIT_TIMEOUT_MS = 120_000;
 
 /** The flows' view of a runner whose checkout holds `directory`. */
 export function runnerHost(directory: string): Host {
@@ -32,18 +34,16 @@ export function runnerHost(directory: string): Host {
       return commit ? { commit, parents: header.match(/(?<=^parent )\w+/gm) ?? [] } : undefined;
     },
 
-    async fetch(commit) {
-      const succeeds = (...args: string[]): Promise<boolean> =>
-        runGit(root, args, { env: { GIT_TERMINAL_PROMPT: "0" } }).then(
-          () => true,
-          () => false,
-        );
-      if (await succeeds("cat-file", "-e", "--end-of-options", commit)) return;
-      if (await succeeds("fetch", "--no-tags", "--depth=1", "--end-of-options", "origin", commit)) return;
-      fail(
-        "no-base",
-        `The base commit ${commit.slice(0, 7)} could not be fetched. Give actions/checkout \`fetch-depth: 2\`.`,
-      );
+    async changedSince(commit) {
+      const git = (...args: string[]): Promise<string> =>
+        runGit(root, args, { env: { GIT_TERMINAL_PROMPT: "0" }, signal: AbortSignal.timeout(GIT_TIMEOUT_MS) });
+      const list = async (): Promise<string[]> =>
+        (await git("diff-tree", "-r", "-z", "--name-only", "--end-of-options", commit, "HEAD"))
+          .split("\0")
+          .filter(Boolean);
+      return list()
+        .catch(() => git("fetch", "--no-tags", "--depth=1", "--end-of-options", "origin", commit).then(list))
+        .catch(() => undefined);
     },
   };
 }

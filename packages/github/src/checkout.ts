@@ -1,6 +1,6 @@
 import { fail, type Problem, problem } from "@fairlead/model";
 import { compare } from "./history.ts";
-import type { Flow } from "./job.ts";
+import type { Flow, Host } from "./job.ts";
 import type { PullRequestTrigger } from "./trigger.ts";
 
 export interface Inspection {
@@ -36,4 +36,10 @@ export async function inspectCheckout({ host, repository }: Flow, pull: PullRequ
     pull.base,
     "The checkout is not the pull request's merge result, so the merge may differ from this plan.",
   );
+}
+
+/** Looking for removed targets copies the base commit's files, so it is done only where a project file changed. */
+export async function baseForRemovals(host: Host, base: string | undefined): Promise<string | undefined> {
+  const changed = base ? await host.changedSince(base) : undefined;
+  return changed?.some((file) => /(^|\/)fairlead\.ya?ml$/.test(file)) ? base : undefined;
 }

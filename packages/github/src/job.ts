@@ -18,8 +18,8 @@ export interface Host {
   publish(result: Result, summary: string): Promise<void>;
   /** The checked-out commit. Undefined where there is no git repository. */
   checkout(): Promise<{ commit: string; parents: string[] } | undefined>;
-  /** Makes a commit available in the checkout. */
-  fetch(commit: string): Promise<void>;
+  /** Brings a commit into the checkout, and lists the files that differ from it. Undefined if it cannot be had. */
+  changedSince(commit: string): Promise<string[] | undefined>;
 }
 
 export interface Job {

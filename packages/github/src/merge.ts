@@ -8,6 +8,7 @@ import {
   type TargetRef,
 } from "@fairlead/model";
 import { approver, type Reviewed } from "./approval.ts";
+import { baseForRemovals } from "./checkout.ts";
 import { commentBody, findComment, ownComments, writeComment } from "./comments.ts";
 import { runAndRecord } from "./deployments.ts";
 import { History } from "./history.ts";
@@ -55,13 +56,14 @@ async function commentOutcome({ repository, job }: Flow, pull: number, result: R
 /** Applies a push to the default branch, held against the plans that its pull requests showed. */
 export async function onMerge(flow: Flow, push: PushTrigger): Promise<Outcome> {
   const history = new History(flow.repository, push);
-  const latest = await gather(history, [push.commit]);
+  const [latest, base] = await Promise.all([gather(history, [push.commit]), baseForRemovals(flow.host, push.before)]);
   const gathered = new Map<string, Evidence>();
   const evidenceFor = (target: TargetRef): Evidence => gathered.get(formatTarget(target)) ?? latest;
 
   const { result, wrote, warnings } = await runAndRecord(flow, {
     command: "apply",
     commit: push.commit,
+    base,
     allowDelete: flow.job.request.allowDelete || ((target, id) => evidenceFor(target).approves(target, id)),
     async superseded(target: Target, deployed: string) {
       const commits = await history.since(deployed);

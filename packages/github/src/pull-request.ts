@@ -1,6 +1,6 @@
 import { type Command, fail, type Problem, problem, problemsOf, type Result, type TargetRef } from "@fairlead/model";
 import { APPROVAL_LABEL, approver, labelEvent } from "./approval.ts";
-import { inspectCheckout } from "./checkout.ts";
+import { baseForRemovals, inspectCheckout } from "./checkout.ts";
 import { commentBody, findComment, type OwnComment, ownComments, writeComment } from "./comments.ts";
 import { getPull } from "./history.ts";
 import { type Flow, type Outcome, publish, runCommand } from "./job.ts";
@@ -57,8 +57,8 @@ async function comment(flow: Flow, pull: PullRequestTrigger, result: Result, war
 }
 
 /** Most plans need no approval, so the first asks GitHub nothing. One that the label changes is made again. */
-async function planWithApprovals(flow: Flow, pull: PullRequestTrigger): Promise<Result> {
-  const request = { command: "plan", commit: pull.head } as const;
+async function planWithApprovals(flow: Flow, pull: PullRequestTrigger, base: string): Promise<Result> {
+  const request = { command: "plan", commit: pull.head, base: await baseForRemovals(flow.host, base) } as const;
   const result = await runCommand(flow, request);
   const waiting = awaitingApproval(result);
   if (waiting.length === 0) return result;
@@ -73,7 +73,12 @@ async function planWithApprovals(flow: Flow, pull: PullRequestTrigger): Promise<
 async function runForFork(flow: Flow, pull: PullRequestTrigger, command: Command, base: string): Promise<Result> {
   if (command !== "plan")
     fail("untrusted", `A pull request from a fork can only be planned. Remove \`command: ${command}\`.`);
-  await flow.host.fetch(base);
+  if (!(await flow.host.changedSince(base))) {
+    fail(
+      "no-base",
+      `The base commit ${base.slice(0, 7)} could not be fetched. Give actions/checkout \`fetch-depth: 2\`.`,
+    );
+  }
   return runCommand(flow, { command, commit: pull.head, untrusted: true, offlineBase: base, kubeconfig: undefined });
 }
 
@@ -82,7 +87,7 @@ export async function onPullRequest(flow: Flow, pull: PullRequestTrigger, comman
   const result = await (pull.fork
     ? runForFork(flow, pull, command, base)
     : command === "plan"
-      ? planWithApprovals(flow, pull)
+      ? planWithApprovals(flow, pull, base)
       : runCommand(flow, { command, commit: pull.head }));
   await publish(flow.host, result, warnings);
 

@@ -13,6 +13,8 @@ export interface PullRequestTrigger {
 export interface PushTrigger {
   type: "push";
   commit: string;
+  /** Where the branch was. Absent for its first push. */
+  before?: string;
   message: string;
   branch: string;
 }
@@ -38,6 +40,7 @@ export interface Payload {
   repository?: { default_branch?: string };
   pull_request?: { number: number; head: Side; base: Side };
   ref?: string;
+  before?: string;
   deleted?: boolean;
   head_commit?: { message?: string } | null;
 }
@@ -56,5 +59,6 @@ export function triggerOf(event: string, payload: Payload, commit: string): Trig
   if (payload.deleted) return { type: "ref-deleted" };
   const branch = payload.repository?.default_branch ?? fail("bad-event", "The push event names no default branch.");
   if (payload.ref !== `refs/heads/${branch}`) return { type: "unmerged", commit };
-  return { type: "push", commit, branch, message: payload.head_commit?.message ?? "" };
+  const before = /^0*$/.test(payload.before ?? "") ? undefined : payload.before;
+  return { type: "push", commit, before, branch, message: payload.head_commit?.message ?? "" };
 }
