@@ -66,6 +66,23 @@ export function conformance(newPlace: NewPlace): void {
     expect([await keysOf(store), await store.getLease()]).toEqual([[], undefined]);
   });
 
+  test("keeps named blobs through sweeps, fences their writes, and erases them", async () => {
+    const store = await newStore();
+    const backend = backendOn(store);
+    const lock = await lockOf(backend);
+    const state = noise(5000);
+    await Promise.all([lock.writeBlob("state/Infra.1", "old"), lock.writeBlob("state/Infra.1", state)]);
+    await lock.writeBlob("trace", { changes: [noise(5000)] });
+    await Promise.all([lock.deleteBlob("trace"), lock.deleteBlob("never written"), lock.retainSpecs([])]);
+    expect(await backend.readBlobs()).toEqual(new Map([["state/Infra.1", state]]));
+    expect(await backend.readBlob("trace")).toBeUndefined();
+    await backend.breakLock();
+    await expect(lock.writeBlob("state/Infra.1", "late")).rejects.toMatchObject(LOST);
+    expect(await backend.readBlob("state/Infra.1")).toBe(state);
+    await (await lockOf(backend)).erase();
+    expect(await keysOf(store)).toEqual([]);
+  });
+
   test("stores documents of several megabytes, and drops their chunks when they shrink", async () => {
     const store = await newStore();
     const backend = new StoreBackend(store);

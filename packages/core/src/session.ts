@@ -12,7 +12,7 @@ import {
 } from "@fairlead/model";
 import { Renderer } from "@fairlead/render";
 import { kubernetesRuntime } from "@fairlead/runtimes";
-import { openBackend } from "@fairlead/stores";
+import { openBackend, secretResolver } from "@fairlead/stores";
 import type { RunRequest } from "./request.ts";
 
 const DEFAULT_TIMEOUT_MS = 5 * 60_000;
@@ -78,6 +78,7 @@ export class Session {
       target,
       cluster: cluster.server,
       runtime: this.runtimeOf(target),
+      sources: { resolvers: { ref: secretResolver(undefined) }, rerender: async () => [] },
       backendOf: (ref) => openBackend(target.backend, ref, cluster),
     };
     const history = readHistory(binding);

@@ -54,11 +54,12 @@ export async function readHistory({ target, backendOf }: Binding): Promise<Histo
   return new History(backendOf(name), ledgers[found], found > 0 ? name : undefined);
 }
 
-/** Specs first, then the ledger, and only then is the source erased: a kill at any point loses nothing. */
+/** Specs and blobs first, then the ledger, and only then is the source erased: a kill at any point loses nothing. */
 export async function moveHistory(source: Backend, from: Lock, to: Lock): Promise<Ledger | undefined> {
   const { ledger } = from;
   if (!ledger) return undefined;
   for (const { revision } of ledger.releases) await to.writeSpec(revision, await source.readSpec(revision));
+  for (const [name, value] of await source.readBlobs()) await to.writeBlob(name, value);
   await to.writeLedger(ledger);
   await from.erase();
   return ledger;

@@ -6,6 +6,8 @@ import type { History } from "./history.ts";
 import type { Job, Settings } from "./job.ts";
 import { makePlan } from "./plan.ts";
 import type { Finding } from "./present.ts";
+import { References } from "./references.ts";
+import { SecretPlaces } from "./secret-places.ts";
 
 export async function plan(job: Job, neighbours: Neighbours, settings: Settings): Promise<Finding> {
   const history = await job.history;
@@ -16,12 +18,21 @@ export async function plan(job: Job, neighbours: Neighbours, settings: Settings)
 /** Compares two renderings under the guards that a real plan would meet. */
 export function planOffline(job: Pick<Job, "target" | "runtime">, base: Spec, spec: Spec, settings: Settings): Finding {
   const changes = job.runtime.compare(base, spec);
+  const [old, now] = [base, spec].map((side) => new SecretPlaces(side, new Map(), undefined, settings.masker));
+  for (const change of changes) {
+    now?.mark(change);
+    change.wasSensitive = [...(change.wasSensitive ?? []), ...(old?.pathsIn(change.id) ?? [])];
+  }
   const approved = (id: string): boolean => settings.approves(job.target, id);
   return { changes, errors: guard(changes, { spec, records: base.resources, approved, sweeping: false }) };
 }
 
 export function showSpec(runtime: Runtime, spec: Spec, { masker }: Settings): Finding {
-  const sensitive = spec.resources.map((resource) => runtime.learnSecrets(resource, masker));
+  const places = new SecretPlaces(spec, new Map(), undefined, masker);
+  const sensitive = spec.resources.map((resource) => [
+    ...runtime.learnSecrets(resource, masker),
+    ...places.pathsIn(resource.id),
+  ]);
   return {
     resources: spec.resources.map(({ id, type, step, attributes }, index) => ({
       id,
@@ -62,8 +73,11 @@ export async function drift(job: Job, neighbours: Neighbours, settings: Settings
 
 export async function validate(job: Job, { masker, signal }: Settings): Promise<Finding> {
   const history = await job.history;
-  const spec = await releasedSpec(history);
-  if (!spec) return { errors: [problem("no-release", `${NEVER_APPLIED} Apply it first.`)] };
+  const stored = await releasedSpec(history);
+  if (!stored) return { errors: [problem("no-release", `${NEVER_APPLIED} Apply it first.`)] };
+  // A failing Pod's log may quote any secret that it was given.
+  const { spec } = await new References(job.sources, masker).resolve(stored);
+  for (const secret of spec.resources.flatMap(({ secrets }) => secrets ?? [])) masker.add(secret);
   for (const resource of spec.resources) job.runtime.learnSecrets(resource, masker);
   const health = await job.runtime.health(spec, masker, signal);
   const errors = health

@@ -11,6 +11,7 @@ import type {
   TargetResult,
 } from "@fairlead/model";
 import type { History } from "./history.ts";
+import type { Sources } from "./references.ts";
 
 /** A target, and the means to reach what it deploys to. */
 export interface Binding {
@@ -18,6 +19,7 @@ export interface Binding {
   /** Equal for targets on one cluster. */
   cluster: string;
   runtime: Runtime;
+  sources: Sources;
   /** The backend of this target or, for another name, of that target if it stores its releases in the same place. */
   backendOf(ref: TargetRef): Backend;
 }

@@ -83,6 +83,7 @@ export class Journal {
     if (outcome === "succeeded") {
       const steps = goal.spec.steps.map(({ name }) => [name, this.#ledger.steps[name]]);
       this.#ledger.steps = Object.fromEntries(steps);
+      this.#ledger.secrets = this.#plan.secrets.toStore([...this.#records.values()], true);
       if (goal.operation === "apply") this.#ledger.commit = goal.commit;
     }
     await this.#store();

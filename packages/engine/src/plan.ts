@@ -7,18 +7,22 @@ import {
   type Problem,
   type ResourceRecord,
   type RuntimePlan,
+  type Spec,
   stringifyJson,
 } from "@fairlead/model";
 import type { Goal } from "./goal.ts";
 import { guard } from "./guards.ts";
 import type { History } from "./history.ts";
 import type { Binding, Settings } from "./job.ts";
+import { References, referencesIn } from "./references.ts";
+import { SecretPlaces } from "./secret-places.ts";
 
 /** A runtime's plan once it has passed the guards. Not yet masked. */
 export interface Plan {
   goal: Goal;
   history: History;
   runtime: RuntimePlan;
+  secrets: SecretPlaces;
   changes: PlannedChange[];
   errors: Problem[];
   warnings: Problem[];
@@ -46,16 +50,40 @@ function withOrphans(records: ResourceRecord[], changes: PlannedChange[]): Resou
   });
 }
 
+/** The delete hooks of a step that has left the spec are run from here, so their references are resolved afresh. */
+async function asApplied(
+  past: Spec,
+  { goal, history }: Pick<PlanRequest, "goal" | "history">,
+  references: References,
+  secrets: SecretPlaces,
+): Promise<Spec> {
+  const left = history.ledger.resources.filter(
+    ({ hook, step }) => hook && !goal.spec.steps.some(({ name }) => name === step),
+  );
+  const hooks = past.resources.filter(({ id }) => left.some((record) => record.id === id));
+  const { spec } = await references.resolve({ ...past, resources: hooks });
+  const resolved = new Map(spec.resources.map((resource) => [resource.id, resource]));
+  return {
+    ...past,
+    resources: past.resources.map((resource) => secrets.restored(resolved.get(resource.id) ?? resource)),
+  };
+}
+
 export async function makePlan(
   { binding, history, goal, purpose, neighbours }: PlanRequest,
   settings: Settings,
 ): Promise<Plan> {
   const { target } = binding;
-  const { spec, operation, images } = goal;
+  const { operation, images } = goal;
   const { ledger, latest, unfinished } = history;
   const { masker, signal, full } = settings;
+  const references = new References(binding.sources, masker);
+  const resolved = await references.resolve(goal.spec);
+  const secrets = new SecretPlaces(resolved.spec, resolved.sites, ledger.secrets, masker);
+  const spec = secrets.keyed(resolved.spec);
   for (const resource of spec.resources) binding.runtime.learnSecrets(resource, masker);
-  const pastSpecs: PlanInput["pastSpecs"] = () => history.pastSpecs();
+  const pastSpecs: PlanInput["pastSpecs"] = async () =>
+    Promise.all((await history.pastSpecs()).map((past) => asApplied(past, { goal, history }, references, secrets)));
   const runtime = await binding.runtime.plan({
     target,
     operation,
@@ -70,21 +98,29 @@ export async function makePlan(
   });
 
   const { changes, steps } = runtime;
+  for (const change of changes) secrets.mark(change);
   const approved = (id: string): boolean => settings.approves(target, id);
   const refusals = guard(changes, { spec, records: ledger.resources, approved, sweeping: goal.sweeping === true });
   const knownOrphans = new Set(ledger.resources.filter(({ orphan }) => orphan).map(({ id }) => id));
   const starts = spec.resources.length > 0 && (latest === undefined || latest.operation === "destroy");
   const specDigest = digest(
-    stringifyJson([spec.options, spec.steps, spec.steps.map(({ name }) => steps[name]?.digest)]),
+    stringifyJson([
+      spec.options,
+      spec.steps,
+      spec.steps.map(({ name }) => steps[name]?.digest),
+      ...goal.spec.resources.flatMap(referencesIn),
+    ]),
   );
+  const resources = withOrphans(runtime.records, changes);
   return {
     goal,
     history,
     runtime,
+    secrets,
     changes,
     errors: [...runtime.errors, ...refusals],
     warnings: [...goal.warnings, ...runtime.warnings],
-    intent: { ...ledger, resources: withOrphans(runtime.records, changes), steps, specDigest, images },
+    intent: { ...ledger, resources, steps, specDigest, images, secrets: secrets.toStore(resources, false) },
     isRelease:
       operation === "rollback" ||
       unfinished !== undefined ||

@@ -28,12 +28,13 @@ function presentChange(planned: PlannedChange, masker: Masker): Change {
     before: _before,
     after: _after,
     sensitive,
+    wasSensitive,
     driftedFields,
     takesData: _data,
     keep: _keep,
     ...change
   } = planned;
-  const [before, after] = maskPair(planned.before, planned.after, { masker, sensitive });
+  const [before, after] = maskPair(planned.before, planned.after, { masker, sensitive, wasSensitive });
   const fields = (before && after ? differences(before, after) : []).map((difference): FieldChange => {
     const path = formatPath(difference.path);
     const drift = driftedFields?.[path] ?? (planned.drift && {});

@@ -1,3 +1,4 @@
+import type { Json } from "./json.ts";
 import type { Ledger } from "./release.ts";
 import type { Spec } from "./spec.ts";
 
@@ -18,7 +19,10 @@ export interface Lock extends Fence {
   writeSpec(revision: number, spec: Spec): Promise<void>;
   /** Removes the specs of all other revisions, and whatever killed runs left half written. */
   retainSpecs(revisions: number[]): Promise<void>;
-  /** Removes the ledger and every spec. */
+  /** Atomic. Replaces any blob of that name, which may be any text. It stays until it is deleted or erased. */
+  writeBlob(name: string, value: Json): Promise<void>;
+  deleteBlob(name: string): Promise<void>;
+  /** Removes the ledger, every spec and every blob. */
   erase(): Promise<void>;
   /** Never throws, and takes at most a few seconds: a lock that cannot be freed expires. */
   release(): Promise<void>;
@@ -38,6 +42,10 @@ export interface Backend {
   /** Undefined only when the store says that there is none. Unreadable is an error. */
   readLedger(): Promise<Ledger | undefined>;
   readSpec(revision: number): Promise<Spec>;
+  /** What is kept beside the ledger under a name, such as a Terraform state. Undefined when there is none. */
+  readBlob(name: string): Promise<Json | undefined>;
+  /** All of them, by name. */
+  readBlobs(): Promise<Map<string, Json>>;
   lock(request: LockRequest): Promise<Lock>;
   /** Frees the lock whoever holds it. Returns that holder, if there was one. */
   breakLock(): Promise<string | undefined>;

@@ -14,6 +14,7 @@ export * from "./options.ts";
 export * from "./path.ts";
 export * from "./problem.ts";
 export * from "./process.ts";
+export * from "./reference.ts";
 export * from "./release.ts";
 export * from "./result.ts";
 export * from "./runtime.ts";

@@ -1,7 +1,7 @@
 import { itemKey, itemsByKey } from "./diff.ts";
 import { equalJson, isObject, type Json, type JsonObject, ownValue } from "./json.ts";
 import { MASK, type Masker } from "./masker.ts";
-import { type IndexPath, valueAt, withValue } from "./path.ts";
+import { type Path, valueAt, withValue } from "./path.ts";
 
 /** One side of a change. `changedMask` stands for a secret that the other side lacks. */
 interface Side {
@@ -44,7 +44,9 @@ function maskValue(value: Json, other: Json | undefined, side: Side): Json {
 export interface MaskRequest {
   masker: Masker;
   /** Values that are hidden whole, known to the masker or not. */
-  sensitive?: IndexPath[];
+  sensitive?: Path[];
+  /** Likewise, on the old side of a change. The new side is hidden only where it has the same value. */
+  wasSensitive?: Path[];
 }
 
 function maskSide(
@@ -75,8 +77,10 @@ export function maskPair(
   after: JsonObject | undefined,
   how: MaskRequest,
 ): [JsonObject | undefined, JsonObject | undefined] {
+  const { masker, sensitive = [], wasSensitive = [] } = how;
+  const stays = wasSensitive.filter((path) => equalJson(valueAt(before, path), valueAt(after, path)));
   return [
-    before && maskSide(before, after, "(old secret)", how),
-    after && maskSide(after, before, "(new secret)", how),
+    before && maskSide(before, after, "(old secret)", { masker, sensitive: [...sensitive, ...wasSensitive] }),
+    after && maskSide(after, before, "(new secret)", { masker, sensitive: [...sensitive, ...stays] }),
   ];
 }

@@ -1,3 +1,4 @@
+import type { Path } from "./path.ts";
 import type { ImageOverride, ResourceType } from "./spec.ts";
 
 /** A release is first stored as its intent, so `generating` and `previewing` are seen in events only. */
@@ -54,6 +55,15 @@ export interface StepRecord {
   attempt?: { id: string; install: boolean; hooksDone: string[] };
 }
 
+/** Where a secret was written into a resource. */
+export interface SecretPlace {
+  path: Path;
+  /** A keyed hash of the secret, which shows whether it is still the same. */
+  proof: string;
+  /** The secret is only a part of the text there. */
+  embedded?: true;
+}
+
 /** All that a plan needs of a target's past, in one read. Each release's spec is stored beside it. */
 export interface Ledger {
   /** Oldest first. */
@@ -67,4 +77,6 @@ export interface Ledger {
   specDigest?: string;
   images?: ImageOverride[];
   hold?: Hold;
+  /** The key of all hashes that cover a secret, and the places by resource identity. */
+  secrets?: { key: string; places: Record<string, SecretPlace[]> };
 }

@@ -3,7 +3,7 @@ import type { TargetEvent } from "./events.ts";
 import type { TargetRef } from "./id.ts";
 import type { JsonObject } from "./json.ts";
 import type { Masker } from "./masker.ts";
-import type { IndexPath } from "./path.ts";
+import type { IndexPath, Path } from "./path.ts";
 import type { Problem } from "./problem.ts";
 import type { Ledger, Release, ResourceRecord, StepRecord } from "./release.ts";
 import type { Change, FieldChange, ResourceHealth } from "./result.ts";
@@ -14,7 +14,9 @@ export interface PlannedChange extends Omit<Change, "fields" | "diff"> {
   before?: JsonObject;
   after?: JsonObject;
   /** Values in `before` and `after` that are secret by where they stand. */
-  sensitive?: IndexPath[];
+  sensitive?: Path[];
+  /** Values that are secret in `before` only. */
+  wasSensitive?: Path[];
   /** By printed path. */
   driftedFields?: Record<string, FieldChange["drift"]>;
   /** Set on a `delete` or `replace` that destroys data: what is lost. */

@@ -2,6 +2,7 @@ import type { TargetRef } from "./id.ts";
 import type { JsonObject } from "./json.ts";
 import type { BackendConfig, ClientSettings, ReleaseOptions, StepOptions } from "./options.ts";
 import type { Place } from "./problem.ts";
+import type { Recipe } from "./reference.ts";
 
 /** One deployment of a project, with the project's and the workspace's settings folded in. */
 export interface Target extends TargetRef {
@@ -34,12 +35,18 @@ export interface Resource {
   place?: Place;
   /** Paths (keys and list indexes) of values that differed between two renders of one input. */
   unstable?: (string | number)[][];
+  /** Decrypted values that went into it. */
+  secrets?: string[];
+  /** Set by the engine, in memory, on a resource that holds a secret. Every hash of it is keyed with this. */
+  hashKey?: string;
 }
 
 export interface Step {
   name: string;
   dependsOn: string[];
   options: StepOptions;
+  /** Present when the step's Helm values hold references. */
+  recipe?: Recipe;
 }
 
 /** The rendered resources of one target. */

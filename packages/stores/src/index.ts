@@ -1,2 +1,3 @@
 export { DEFAULT_BACKEND_NAMESPACE } from "./backends/kubernetes.ts";
 export { openBackend } from "./backends/open.ts";
+export { secretResolver } from "./secrets/resolver.ts";

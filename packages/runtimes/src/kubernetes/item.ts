@@ -28,10 +28,11 @@ export interface Item {
 const hashes = new WeakMap<JsonObject, string>();
 
 /** Values that change from render to render are left out, or nothing would ever count as unchanged. */
-export function hashOf({ attributes, unstable = [] }: Resource): string {
-  return memo(hashes, attributes, () =>
+export function hashOf({ attributes, unstable = [], hashKey }: Resource): string {
+  const hash = memo(hashes, attributes, () =>
     digest(stringifyJson(unstable.reduce((object, path) => withValue(object, path, null), attributes))),
   );
+  return hashKey ? digest(hashKey + hash) : hash;
 }
 
 export function itemOf(resource: Resource, step: Step): Item {

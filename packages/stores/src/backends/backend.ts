@@ -1,8 +1,8 @@
-import { type Backend, fail, type Ledger, type Lock, type LockRequest, type Spec } from "@fairlead/model";
+import { type Backend, fail, type Json, type Ledger, type Lock, type LockRequest, type Spec } from "@fairlead/model";
 import { claimHead, readDocument } from "./documents.ts";
 import { newHolder, Tenure } from "./lease.ts";
-import { LEDGER_KEY, StoreLock, specKey } from "./lock.ts";
-import type { RecordStore } from "./store.ts";
+import { blobKey, blobKeysOf, LEDGER_KEY, type StoredBlob, StoreLock, specKey } from "./lock.ts";
+import type { RecordStore, StoreCall } from "./store.ts";
 
 /** A backend on any record store. */
 export class StoreBackend implements Backend {
@@ -25,6 +25,16 @@ export class StoreBackend implements Backend {
     );
   }
 
+  async readBlob(name: string): Promise<Json | undefined> {
+    return (await readDocument<StoredBlob>(this.#store, blobKey(name)))?.value.value;
+  }
+
+  async readBlobs(): Promise<Map<string, Json>> {
+    const keys = blobKeysOf(await this.#store.list());
+    const stored = await Promise.all(keys.map((key) => readDocument<StoredBlob>(this.#store, key)));
+    return new Map(stored.flatMap((blob) => (blob ? [[blob.value.name, blob.value.value]] : [])));
+  }
+
   async lock(request: LockRequest): Promise<Lock> {
     request.signal.throwIfAborted();
     const store = this.#store;
@@ -32,7 +42,7 @@ export class StoreBackend implements Backend {
     try {
       const tookOver = await tenure.take(request);
       const call = { signal: request.signal, fence: tenure };
-      if (tookOver) await claimHead(store, LEDGER_KEY, tenure.holder, call);
+      if (tookOver) await this.#fenceOff(tenure.holder, call);
       // Read only now: until the lease was ours, its last holder could still write.
       const lock = new StoreLock(store, tenure, await readDocument<Ledger>(store, LEDGER_KEY, call));
       // A run that was killed in its first release, or while erasing, leaves records that no ledger names.
@@ -50,8 +60,14 @@ export class StoreBackend implements Backend {
       if (!lease) return holder;
       holder = lease.holder;
       // The holder may be alive, and learns of this only at its next renewal.
-      await claimHead(this.#store, LEDGER_KEY, newHolder());
+      await this.#fenceOff(newHolder());
       if (await this.#store.deleteLease(lease.version)) return holder;
     }
+  }
+
+  async #fenceOff(writer: string, call?: StoreCall): Promise<void> {
+    await claimHead(this.#store, LEDGER_KEY, writer, call);
+    const blobs = blobKeysOf(await this.#store.list(call));
+    await Promise.all(blobs.map((key) => claimHead(this.#store, key, writer, call)));
   }
 }

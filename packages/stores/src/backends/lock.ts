@@ -1,5 +1,5 @@
 import { pause } from "@fairlead/kube";
-import type { Ledger, Lock, Spec } from "@fairlead/model";
+import { digest, type Json, type Ledger, type Lock, type Spec } from "@fairlead/model";
 import { chunkKeys, type Draft, documentKey, draft, encodeHead, type Head, readHead } from "./documents.ts";
 import type { Tenure } from "./lease.ts";
 import type { RecordStore, StoreCall } from "./store.ts";
@@ -8,6 +8,21 @@ export const LEDGER_KEY = "ledger";
 
 export function specKey(revision: number): string {
   return `spec-${revision}`;
+}
+
+const BLOB_PREFIX = "blob-";
+
+export function blobKey(name: string): string {
+  return BLOB_PREFIX + digest(name);
+}
+
+export function blobKeysOf(records: { key: string }[]): string[] {
+  return records.map(({ key }) => key).filter((key) => key.startsWith(BLOB_PREFIX) && key === documentKey(key));
+}
+
+export interface StoredBlob {
+  name: string;
+  value: Json;
 }
 
 type Known = Pick<Head, "header" | "version">;
@@ -62,9 +77,29 @@ export class StoreLock implements Lock {
     return this.#inTurn(key, () => Promise.all([this.#write(key, document, undefined, confirm), confirm()]));
   }
 
+  writeBlob(name: string, value: Json): Promise<void> {
+    const key = blobKey(name);
+    const document = draft(this.#store, { name, value } satisfies StoredBlob, this.#tenure.holder);
+    return this.#inTurn(key, async () =>
+      this.#write(key, document, await this.#provenHead(key), () => this.#tenure.confirm()),
+    );
+  }
+
+  deleteBlob(name: string): Promise<void> {
+    const key = blobKey(name);
+    return this.#inTurn(key, async () => {
+      const head = await this.#provenHead(key);
+      if (!head) return;
+      if (!(await this.#store.delete(key, head.version, this.#call))) {
+        throw this.#tenure.lose("another run changed its releases");
+      }
+      await this.#removeChunks(key, head);
+    });
+  }
+
   retainSpecs(revisions: number[]): Promise<void> {
-    const kept = new Set([LEDGER_KEY, ...revisions.map(specKey)]);
-    return this.#alone(() => this.#removeAllBut(kept));
+    const kept = [LEDGER_KEY, ...revisions.map(specKey)];
+    return this.#alone(() => this.#removeAllBut((records) => [...kept, ...blobKeysOf(records)]));
   }
 
   erase(): Promise<void> {
@@ -77,7 +112,7 @@ export class StoreLock implements Lock {
         throw this.#tenure.lose("another run changed its releases");
       }
       this.#ledgerHead = undefined;
-      await this.#removeAllBut(new Set());
+      await this.#removeAllBut(() => []);
     });
   }
 
@@ -140,16 +175,25 @@ export class StoreLock implements Lock {
       }
     }
     if (key === LEDGER_KEY) this.#ledgerHead = { header, version };
-    // The write stands whether or not these go. The next sweep takes any that stay.
-    const outdated = replaced ? chunkKeys(key, replaced.header) : [];
-    await Promise.allSettled(outdated.map((chunkKey) => store.delete(chunkKey, undefined, this.#call)));
+    if (replaced) await this.#removeChunks(key, replaced);
   }
 
-  async #removeAllBut(kept: Set<string>): Promise<void> {
+  async #provenHead(key: string): Promise<Head | undefined> {
+    const head = await readHead(this.#store, key, this.#call);
+    await this.#tenure.confirm();
+    return head;
+  }
+
+  /** A write stands whether or not these go. The next sweep takes any that stay. */
+  async #removeChunks(key: string, { header }: Known): Promise<void> {
+    await Promise.allSettled(chunkKeys(key, header).map((chunk) => this.#store.delete(chunk, undefined, this.#call)));
+  }
+
+  async #removeAllBut(keptOf: (records: { key: string }[]) => string[]): Promise<void> {
     const records = await this.#store.list(this.#call);
     const chunked = new Set(records.flatMap(({ key }) => (key === documentKey(key) ? [] : documentKey(key))));
     const inUse = await Promise.all(
-      [...kept].map(async (key) => {
+      keptOf(records).map(async (key) => {
         const head = chunked.has(key) ? await readHead(this.#store, key, this.#call) : undefined;
         return head ? [key, ...chunkKeys(key, head.header)] : key;
       }),

@@ -27,7 +27,7 @@ function ignoredFields({ object, step }: Item): string[] {
 /** The settings that change what an apply sends. A record made under other settings proves nothing. */
 export function saltOf(item: Item, survey: Survey): string {
   const autoscaled = survey.supplies.autoscalerOf(item.object) !== undefined;
-  return `${survey.owner}:${autoscaled}:${item.step.options.forceApply === true}:${ignoredFields(item)}`;
+  return `${survey.owner}:${autoscaled}:${item.step.options.forceApply === true}:${ignoredFields(item)}${item.resource.hashKey ?? ""}`;
 }
 
 function itemSegment(item: Json | undefined, index: number): Segment {

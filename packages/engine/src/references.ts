@@ -1,0 +1,236 @@
+import {
+  equalJson,
+  FairleadError,
+  fail,
+  formatPath,
+  type IndexPath,
+  isObject,
+  type Json,
+  type JsonObject,
+  type Masker,
+  memo,
+  type Path,
+  problem,
+  type Recipe,
+  type Rerendered,
+  type Resolution,
+  type Resolver,
+  type Resource,
+  type Spec,
+  schemeOf,
+  stringifyJson,
+  valueAt,
+  withValue,
+} from "@fairlead/model";
+import { differingLeaves, leavesOf, stablePath } from "./leaves.ts";
+
+/** The means to resolve one target's references. */
+export interface Sources {
+  /** By scheme. A reference of any other scheme stays as it is written. */
+  resolvers: Record<string, Resolver>;
+  rerender(recipe: Recipe, values: Json): Promise<Rerendered[]>;
+}
+
+/** A place in a resource that a reference fills. */
+export interface Site {
+  path: Path;
+  written: Json;
+  value: Json;
+  secret: boolean;
+  /** The secrets that stand in `value` as they are, where the rest of it is none. */
+  embedded?: string[];
+}
+
+export interface Resolved {
+  spec: Spec;
+  /** By resource id. */
+  sites: Map<string, Site[]>;
+  /** By resource id: the references whose values are not known yet. */
+  pending: Map<string, string[]>;
+}
+
+interface Found {
+  path: IndexPath;
+  reference: string;
+  /** It is in a Secret's `data`, so in base64. */
+  encoded: boolean;
+}
+
+function referencesAt(value: Json | undefined): Found[] {
+  return leavesOf(value, (leaf) => typeof leaf === "string" && schemeOf(leaf) !== undefined).map(({ path, leaf }) => ({
+    path,
+    reference: leaf as string,
+    encoded: false,
+  }));
+}
+
+const found = new WeakMap<JsonObject, Found[]>();
+
+/** Targets share equal renders, so each is searched once. */
+export function referencesIn({ attributes }: Pick<Resource, "attributes">): Found[] {
+  return memo(found, attributes, () => {
+    const { apiVersion, kind, data } = attributes;
+    const entries = apiVersion === "v1" && kind === "Secret" && isObject(data) ? Object.entries(data) : [];
+    const inData = entries.flatMap(([key, encoded]): Found[] => {
+      const reference = Buffer.from(String(encoded), "base64").toString();
+      return schemeOf(reference) ? [{ path: ["data", key], reference, encoded: true }] : [];
+    });
+    return [...referencesAt(attributes), ...inData];
+  });
+}
+
+function textOf(value: Json): string {
+  return typeof value === "string" ? value : stringifyJson(value);
+}
+
+function plainValue({ value }: Resolution, reference: string): Json {
+  if (!(value instanceof Uint8Array)) return value;
+  return fail("binary-secret", `${reference} is not text, so it fits only into a Secret's data.`);
+}
+
+function siteOf({ attributes }: Resource, { path, reference, encoded }: Found, resolution: Resolution): Site {
+  const { value, secret } = resolution;
+  if (path.length === 2 && path[0] === "metadata") {
+    fail("bad-reference", `${formatPath(path)} cannot be a reference, since every plan shows it. Write it out.`);
+  }
+  const bytes = (): Buffer => Buffer.from(value instanceof Uint8Array ? value : textOf(value));
+  return {
+    path: stablePath(attributes, path),
+    written: valueAt(attributes, path) as Json,
+    value: encoded ? bytes().toString("base64") : plainValue(resolution, reference),
+    secret,
+  };
+}
+
+function filled(resource: Resource, sites: Site[]): Resource {
+  const attributes = sites.reduce((object, { path, value }) => withValue(object, path, value), resource.attributes);
+  return sites.length > 0 ? { ...resource, attributes } : resource;
+}
+
+function isRenderingOf({ attributes }: Resource, { kind, name, namespace }: Rerendered): boolean {
+  const actual = (field: string): Json | undefined => valueAt(attributes, ["metadata", field]);
+  const sameNamespace = !namespace || !actual("namespace") || actual("namespace") === namespace;
+  return attributes.kind === kind && actual("name") === name && sameNamespace;
+}
+
+/** Resolves references in memory. Each is asked for once. */
+export class References {
+  readonly #sources: Sources;
+  readonly #masker: Masker;
+  readonly #answers = new Map<string, Promise<Resolution | undefined>>();
+
+  constructor(sources: Sources, masker: Masker) {
+    this.#sources = sources;
+    this.#masker = masker;
+  }
+
+  /** Throws one error with every reference that fails. `spec` is not changed. */
+  async resolve(spec: Spec): Promise<Resolved> {
+    const sites = new Map<string, Site[]>();
+    const pending = new Map<string, string[]>();
+    const charts = new Map(spec.steps.flatMap(({ name, recipe }) => (recipe ? [[name, recipe] as const] : [])));
+    const affected = spec.resources.filter(
+      (resource) => charts.has(resource.step) || referencesIn(resource).length > 0,
+    );
+    if (affected.length === 0) return { spec, sites, pending };
+
+    const renders = new Map<string, Promise<(resource: Resource) => Site[] | string[]>>();
+    const resolveOne = async (resource: Resource): Promise<void> => {
+      const recipe = charts.get(resource.step);
+      const fromChart = recipe ? (await memo(renders, resource.step, () => this.#render(recipe)))(resource) : [];
+      const own = fromChart.filter((site) => typeof site !== "string");
+      const unknown = fromChart.filter((site) => typeof site === "string");
+      const direct = referencesIn(filled(resource, own));
+      const answers = await Promise.all(direct.map(({ reference }) => this.#ask(reference)));
+      for (const [index, answer] of answers.entries()) {
+        const place = direct[index] as Found;
+        if (answer) own.push(siteOf(resource, place, answer));
+        else unknown.push(place.reference);
+      }
+      if (own.length > 0) sites.set(resource.id, own);
+      if (unknown.length > 0) pending.set(resource.id, unknown);
+    };
+    const outcomes = await Promise.allSettled(affected.map(resolveOne));
+    const failures = new Map<unknown, Resource>();
+    for (const [index, outcome] of outcomes.entries()) {
+      if (outcome.status === "fulfilled") continue;
+      if (!(outcome.reason instanceof FairleadError)) throw outcome.reason;
+      memo(failures, outcome.reason, () => affected[index]);
+    }
+    const problems = [...failures].flatMap(([error, resource]) =>
+      (error as FairleadError).problems.map(({ code, message }) => problem(code, message, resource)),
+    );
+    if (problems.length > 0) throw new FairleadError(problems);
+    const resources = spec.resources.map((resource) => filled(resource, sites.get(resource.id) ?? []));
+    return { spec: { ...spec, resources }, sites, pending };
+  }
+
+  #ask(reference: string): Promise<Resolution | undefined> {
+    return memo(this.#answers, reference, async () => {
+      const resolution = await this.#sources.resolvers[schemeOf(reference) as string]?.(reference);
+      if (resolution?.secret) this.#learn(resolution.value);
+      return resolution;
+    });
+  }
+
+  #learn(value: Resolution["value"]): void {
+    if (value instanceof Uint8Array) this.#masker.add(Buffer.from(value).toString("base64"));
+    else for (const { leaf } of leavesOf(value, () => true)) this.#masker.add(String(leaf));
+  }
+
+  /**
+   * A chart may do anything with a value, so it is rendered again with the real ones, and whatever comes out
+   * differently is a site. Gives each resource's sites or, while some value is not known, the references that lack one.
+   */
+  async #render(recipe: Recipe): Promise<(resource: Resource) => Site[] | string[]> {
+    const asked = referencesAt(recipe.values).map(async (place) => ({
+      ...place,
+      answer: await this.#ask(place.reference),
+    }));
+    const inputs = await Promise.all(asked);
+    const unknown = inputs.flatMap(({ reference, answer }) => (answer ? [] : reference));
+    if (unknown.length > 0) return () => unknown;
+    const known = inputs
+      .map(({ path, reference, answer }) => {
+        const resolution = answer as Resolution;
+        return { path, reference, value: plainValue(resolution, reference), secret: resolution.secret };
+      })
+      // One reference may be the start of another.
+      .sort((one, other) => other.reference.length - one.reference.length);
+    const { values } = known.reduce((all, { path, value }) => withValue(all, ["values", ...path], value), {
+      values: recipe.values,
+    });
+    const renderings = await this.#sources.rerender(recipe, values);
+
+    const siteAt = (path: Path, written: Json, value: Json): Site => {
+      const used = known.filter(({ reference }) => String(written).includes(reference));
+      const expected = used.reduce(
+        (text, input) => text.replaceAll(input.reference, () => textOf(input.value)),
+        String(written),
+      );
+      if (value !== expected) return { path, written, value, secret: known.some(({ secret }) => secret) };
+      const secrets = used.filter(({ secret }) => secret).map((input) => textOf(input.value));
+      return { path, written, value, secret: secrets.length > 0, embedded: secrets };
+    };
+    return (resource) => {
+      const rendering = renderings.find((candidate) => isRenderingOf(resource, candidate));
+      if (!rendering) return [];
+      const { written, resolved } = rendering;
+      const unstable = [...rendering.unstable, ...(resource.unstable ?? [])].map((path) => path.join());
+      return differingLeaves(written, resolved)
+        .filter((path) => !unstable.includes(path.join()))
+        .map((at) => {
+          const path = stablePath(written, at);
+          const [before, after] = [valueAt(written, at), valueAt(resolved, at)] as [Json, Json];
+          if (!equalJson(valueAt(resource.attributes, path), before)) {
+            const remedy = "Set it in one way only, or put the reference into a Secret that the chart reads.";
+            fail(
+              "bad-reference",
+              `${formatPath(path)} comes from a reference in the chart's values, and is also changed after rendering. ${remedy}`,
+            );
+          }
+          return siteAt(path, before, after);
+        });
+    };
+  }
+}

@@ -1,0 +1,141 @@
+import { createHmac, randomBytes } from "node:crypto";
+import {
+  equalJson,
+  formatPath,
+  identityOf,
+  type Json,
+  type Ledger,
+  type Masker,
+  type PlannedChange,
+  type Resource,
+  type ResourceRecord,
+  type SecretPlace,
+  type Spec,
+  stringifyJson,
+  valueAt,
+  withValue,
+} from "@fairlead/model";
+import { leavesOf, stablePath } from "./leaves.ts";
+import type { Site } from "./references.ts";
+
+/** Shorter values may be missed by the masker inside other text, so that text is hidden whole. */
+const MIN_EMBEDDED_LENGTH = 8;
+
+type Places = Record<string, SecretPlace[]>;
+
+/** Where the values that render decrypted stand in a resource. */
+function decryptedSites({ attributes, secrets = [] }: Resource, masker: Masker): Site[] {
+  if (secrets.length === 0) return [];
+  for (const secret of secrets) masker.add(secret);
+  const long = secrets.filter((secret) => secret.length >= MIN_EMBEDDED_LENGTH);
+  const holdsOne = (leaf: Json): boolean =>
+    secrets.includes(String(leaf)) || masker.text(String(leaf)) !== String(leaf);
+  const { apiVersion: _version, kind: _kind, ...content } = attributes;
+  return leavesOf(content, holdsOne)
+    .filter(({ path }) => path.length !== 2 || path[0] !== "metadata")
+    .map(({ path, leaf }) => {
+      const embedded = long.filter((secret) => String(leaf).includes(secret));
+      const site = { path: stablePath(attributes, path), written: leaf, value: leaf, secret: true };
+      return embedded.length > 0 ? { ...site, embedded } : site;
+    });
+}
+
+function isWhole({ value, embedded }: Site): boolean {
+  return !embedded || embedded.some((secret) => secret === value || secret.trim().length < MIN_EMBEDDED_LENGTH);
+}
+
+function samePlace(one: SecretPlace, other: SecretPlace): boolean {
+  return one.proof === other.proof && formatPath(one.path) === formatPath(other.path);
+}
+
+/**
+ * Where secrets stand in a target's resources, whatever their kind. The ledger remembers the places, because a
+ * rotated value is still live after its store has forgotten it, and can then be found only by where it stands.
+ */
+export class SecretPlaces {
+  readonly #masker: Masker;
+  readonly #recorded: Places;
+  readonly #current = new Map<string, (SecretPlace & { site: Site })[]>();
+  #key: string | undefined;
+
+  constructor(spec: Spec, sites: Map<string, Site[]>, stored: Ledger["secrets"], masker: Masker) {
+    this.#masker = masker;
+    this.#recorded = stored?.places ?? {};
+    this.#key = stored?.key;
+    for (const resource of spec.resources) {
+      const secret = [...(sites.get(resource.id) ?? []), ...decryptedSites(resource, masker)].filter(
+        (site) => site.secret,
+      );
+      if (secret.length > 0)
+        this.#current.set(
+          identityOf(resource.id),
+          secret.map((site) => this.#placeOf(site)),
+        );
+    }
+  }
+
+  /** The spec with the key on each resource that holds a secret, so that no hash of it lets a guess be tested. */
+  keyed(spec: Spec): Spec {
+    if (this.#current.size === 0) return spec;
+    const resources = spec.resources.map((resource) =>
+      this.#current.has(identityOf(resource.id)) ? { ...resource, hashKey: this.#key } : resource,
+    );
+    return { ...spec, resources };
+  }
+
+  /** A stored resource as it was applied, as far as its secrets are still the same. The others stay references. */
+  restored(resource: Resource): Resource {
+    const identity = identityOf(resource.id);
+    const recorded = this.#recorded[identity];
+    if (!recorded) return resource;
+    const attributes = (this.#current.get(identity) ?? [])
+      .filter((place) => recorded.some((old) => samePlace(old, place)))
+      .filter(({ path, site }) => equalJson(valueAt(resource.attributes, path), site.written))
+      .reduce((object, { path, site }) => withValue(object, path, site.value), resource.attributes);
+    return { ...resource, attributes, hashKey: this.#key };
+  }
+
+  /** The paths in a resource of the spec that are hidden whole. */
+  pathsIn(id: string): SecretPlace["path"][] {
+    return (this.#current.get(identityOf(id)) ?? []).filter(({ embedded }) => !embedded).map(({ path }) => path);
+  }
+
+  /** Marks what is secret on each side of a change, and tells the masker of the old values. */
+  mark(change: PlannedChange): void {
+    const identity = identityOf(change.id);
+    const [current = [], recorded = []] = [this.#current.get(identity), this.#recorded[identity]];
+    if (current.length + recorded.length === 0) return;
+    const inOneOnly = (places: SecretPlace[], others: SecretPlace[]): SecretPlace[] =>
+      places.filter((place) => !place.embedded || !others.some((other) => samePlace(place, other)));
+    const old = inOneOnly(recorded, current).map(({ path }) => path);
+    change.sensitive = [...(change.sensitive ?? []), ...this.pathsIn(change.id)];
+    // What an adopted object holds where a secret goes is most likely an earlier one.
+    change.wasSensitive = [...old, ...inOneOnly(current, recorded).map(({ path }) => path)];
+    for (const path of old) {
+      const value = valueAt(change.before, path);
+      const isText = typeof value === "string" && !value.includes("\n");
+      if (isText && !equalJson(value, valueAt(change.after, path))) this.#masker.add(value);
+    }
+  }
+
+  /** For the ledger. Until a release has succeeded, both the old values and the new may be live. */
+  toStore(records: ResourceRecord[], settled: boolean): Ledger["secrets"] {
+    if (this.#key === undefined) return undefined;
+    const entries = records.flatMap(({ id, orphan }): [string, SecretPlace[]][] => {
+      const identity = identityOf(id);
+      const current = (this.#current.get(identity) ?? []).map(({ site: _site, ...place }) => place);
+      const old = settled && !orphan ? [] : (this.#recorded[identity] ?? []);
+      const places = [...current, ...old.filter((place) => !current.some((now) => samePlace(now, place)))];
+      return places.length > 0 ? [[identity, places]] : [];
+    });
+    return entries.length > 0 ? { key: this.#key, places: Object.fromEntries(entries) } : undefined;
+  }
+
+  #placeOf(site: Site): SecretPlace & { site: Site } {
+    this.#key ??= randomBytes(16).toString("hex");
+    const whole = isWhole(site);
+    const content = stringifyJson(whole ? site.value : site.embedded);
+    const proof = createHmac("sha256", this.#key).update(content).digest("hex").slice(0, 16);
+    return { path: site.path, proof, ...(!whole && { embedded: true }), site };
+  }
+}
