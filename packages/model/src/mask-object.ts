@@ -22,7 +22,13 @@ function maskScalar(value: Json, other: Json | undefined, { masker, changedMask 
 
 function maskItems(items: Json[], others: Json[], side: Side): Json[] {
   const key = others.length > 0 ? itemKey(items, others) : undefined;
-  if (!key) return items.map((item, index) => maskValue(item, others[index], side));
+  const hasSecretKey = (item: Json): boolean => {
+    const name = String((item as JsonObject)[key as string]);
+    return side.masker.text(name) !== name;
+  };
+  // Once masked, secret keys no longer tell the items apart.
+  if (!key || [...items, ...others].some(hasSecretKey))
+    return items.map((item, index) => maskValue(item, others[index], side));
   const counterparts = itemsByKey(others, key);
   return items.map((item) => maskValue(item, counterparts.get((item as JsonObject)[key] as Json) ?? null, side));
 }
@@ -30,15 +36,18 @@ function maskItems(items: Json[], others: Json[], side: Side): Json[] {
 function maskValue(value: Json, other: Json | undefined, side: Side): Json {
   if (Array.isArray(value)) return maskItems(value, Array.isArray(other) ? other : [], side);
   if (!isObject(value)) return maskScalar(value, other, side);
-  const fields = new Map<string, Json>();
-  for (const [name, child] of Object.entries(value)) {
-    if (child === undefined) continue;
+  const fields = Object.entries(value).flatMap(([name, child]) => {
+    if (child === undefined) return [];
     const counterpart = isObject(other) ? ownValue(other, name) : undefined;
-    let shown = side.masker.text(name, () => (isObject(other) && counterpart === undefined ? side.changedMask : MASK));
-    while (fields.has(shown)) shown += "'";
-    fields.set(shown, maskValue(child, counterpart, side));
-  }
-  return Object.fromEntries(fields);
+    const shown = side.masker.text(name, () =>
+      isObject(other) && counterpart === undefined ? side.changedMask : MASK,
+    );
+    return [{ name, shown, masked: maskValue(child, counterpart, side) }];
+  });
+  // Names that mask alike are told apart by their rank, which is the same on both sides whatever their order.
+  const rankOf = (name: string, shown: string): number =>
+    shown === name ? 0 : fields.filter((field) => field.shown === shown && field.name < name).length;
+  return Object.fromEntries(fields.map(({ name, shown, masked }) => [shown + "'".repeat(rankOf(name, shown)), masked]));
 }
 
 export interface MaskRequest {

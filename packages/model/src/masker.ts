@@ -27,7 +27,12 @@ function spellings(value: string): string[] {
     bytes.toString("base64"),
     ...base64Cores(bytes).filter((core) => core.length >= MIN_EMBEDDED_LENGTH),
   ];
-  return [value, quoted, goQuoted, value.replaceAll("'", "''"), encodeURIComponent(bytes.toString()), ...encoded];
+  const urlSafe = encoded.map((text) => text.replaceAll("+", "-").replaceAll("/", "_"));
+  const inPath = encodeURIComponent(bytes.toString());
+  const inForm = new URLSearchParams({ v: value }).toString().slice("v=".length);
+  // Go's QueryEscape, and so Helm's urlquery, differs from a browser's form in two characters.
+  const inGoQuery = inForm.replaceAll("*", "%2A").replaceAll("%7E", "~");
+  return [value, quoted, goQuoted, value.replaceAll("'", "''"), inPath, inForm, inGoQuery, ...encoded, ...urlSafe];
 }
 
 function prefixCode(text: string, at: number): number {

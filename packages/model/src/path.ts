@@ -22,16 +22,22 @@ export function formatPath(path: Path): string {
 /** Stands for every item of a list, in a path that users write. */
 export const EVERY_ITEM: Segment = { key: {} };
 
-const SEGMENT = /(?:^|\.)([\w-]+)|\[(\d+)\]|\[("(?:[^"\\]|\\["\\])*")\]|\[([\w-]+)=([^\]]*)\]|\[(\*)\]/gy;
+const SEGMENT =
+  /(?:^|\.)([\w-]+)|\[(\d+)\]|\[("(?:[^"\\\p{Cc}]|[\x7f-\x9f]|\\["\\bfnrt]|\\u[\da-f]{4})*")\]|\[([\w-]+=[^\]]*)\]|\[\*\]/guy;
+
+function parseKey(text: string): Segment {
+  const fields = text.split(/,(?=[\w-]+=)/).map((field) => field.split(/=(.*)/s, 2));
+  return { key: Object.fromEntries(fields) };
+}
 
 /** Reads what `formatPath` prints, and `[*]`. Undefined if the text is no path. */
 export function parsePath(text: string): Path | undefined {
   const matches = [...text.matchAll(SEGMENT)];
   if (matches.length === 0 || matches.map(([whole]) => whole).join("") !== text) return undefined;
-  return matches.map(([, name, index, quoted, key, value]): Segment => {
+  return matches.map(([, name, index, quoted, key]): Segment => {
     if (index) return Number(index);
-    if (key) return { key: { [key]: value } };
-    return name ?? quoted?.slice(1, -1).replace(/\\(.)/g, "$1") ?? EVERY_ITEM;
+    if (key) return parseKey(key);
+    return name ?? (quoted ? JSON.parse(quoted) : EVERY_ITEM);
   });
 }
 
