@@ -1,7 +1,8 @@
 import { ApiError } from "@fairlead/kube";
 import { type Problem, problem, problemsOf, type Resource } from "@fairlead/model";
 
-const IMMUTABLE = /immutable|may not (be )?change|cannot (be )?change|can not be changed|updates to .* are forbidden/i;
+const IMMUTABLE =
+  /immutable|may not (be )?change|cannot (be )?change|can not be changed|updates to .* are forbidden|self == oldSelf/i;
 const SCHEMA_MISMATCH =
   /failed to create typed patch object|strict decoding error|cannot be handled as|cannot unmarshal/;
 const BY_POLICY = /admission webhook|ValidatingAdmissionPolicy/;

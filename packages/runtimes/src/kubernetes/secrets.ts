@@ -2,13 +2,19 @@ import type { KubeObject } from "@fairlead/kube";
 import { type IndexPath, isObject, type JsonObject, type Masker, parseJson } from "@fairlead/model";
 import { LAST_APPLIED_ANNOTATION } from "./labels.ts";
 
+function isSecret(object: JsonObject | undefined): object is JsonObject {
+  return object?.kind === "Secret" && object.apiVersion === "v1";
+}
+
 function secretData(object: JsonObject | undefined): JsonObject {
-  const isSecret = object?.kind === "Secret" && object.apiVersion === "v1";
-  return isSecret && isObject(object.data) ? object.data : {};
+  return isSecret(object) && isObject(object.data) ? object.data : {};
 }
 
 export function secretPaths(...objects: (JsonObject | undefined)[]): IndexPath[] {
-  return [...new Set(objects.flatMap((object) => Object.keys(secretData(object))))].map((key) => ["data", key]);
+  if (!objects.some(isSecret)) return [];
+  const keys = new Set(objects.flatMap((object) => Object.keys(secretData(object))));
+  // An exported Secret carries a copy of its earlier values.
+  return [...[...keys].map((key) => ["data", key]), ["metadata", "annotations", LAST_APPLIED_ANNOTATION]];
 }
 
 export function learnSecretValues(object: JsonObject, masker: Masker): void {

@@ -43,10 +43,13 @@ export function driftedFields(
   return Object.fromEntries(drifted);
 }
 
+/** These made the object, so their fields, mostly defaults, were there before it was adopted. */
+const CREATORS = ["kubectl-create", "before-first-apply"];
+
 /** Fields that people added. Applies leave them, so only `drift` mentions them. */
 export function addedByHand(live: KubeObject, desired: KubeObject): HeldField[] {
   return otherManagers(live)
-    .filter((entry) => roleOf(entry) !== "controller")
+    .filter((entry) => roleOf(entry) !== "controller" && !CREATORS.includes(entry.manager))
     .flatMap(({ manager, fieldsV1 }) =>
       membersOf(fieldsV1)
         .filter(({ path, leaf }) => leaf && valueAt(desired, path) === undefined)

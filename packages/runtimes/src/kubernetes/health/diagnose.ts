@@ -16,6 +16,10 @@ export interface Inquiry {
   signal: AbortSignal;
 }
 
+function troublesOf(workload: KubeObject, pods: KubeObject[]): Trouble[] {
+  return pods.flatMap((pod) => (mayBelongTo(pod, workload) ? (troubleOf(pod) ?? []) : []));
+}
+
 /** The troubles of the workload's current revision, the most hopeless first. */
 export async function currentTroubles(
   workload: KubeObject,
@@ -23,14 +27,22 @@ export async function currentTroubles(
   inquiry: Inquiry,
   fatalOnly: boolean,
 ): Promise<Trouble[]> {
-  const troubles = [...pods]
-    .flatMap((pod) => (mayBelongTo(pod, workload) ? (troubleOf(pod) ?? []) : []))
-    .filter(({ graceMs }) => !fatalOnly || graceMs !== undefined);
+  const troubles = troublesOf(workload, [...pods]).filter(({ graceMs }) => !fatalOnly || graceMs !== undefined);
   const current = await Promise.all(
     troubles.map(({ pod }) => isCurrent(pod, workload, inquiry.cluster, inquiry.signal)),
   );
   const urgency = ({ graceMs, logs }: Trouble): number => graceMs ?? (logs ? 1e6 : 1e7);
   return troubles.filter((_, index) => current[index]).sort((one, other) => urgency(one) - urgency(other));
+}
+
+/** A StatefulSet replaces a Pod only once it is ready, so a broken one holds up its own cure. */
+function blockingTroubles(workload: KubeObject, pods: KubeObject[]): Trouble[] {
+  if (workload.kind !== "StatefulSet") return [];
+  return troublesOf(workload, pods).map((trouble) => {
+    const { namespace, name } = trouble.pod.metadata;
+    const remedy = `It is of an earlier revision, and holds the rollout up. Run: kubectl delete pod -n ${namespace} ${name}`;
+    return { ...trouble, description: `${trouble.description}. ${remedy}` };
+  });
 }
 
 async function warningEvents({ metadata }: KubeObject, { cluster, signal }: Inquiry): Promise<string[]> {
@@ -85,7 +97,7 @@ export async function diagnose(object: KubeObject, cluster: Cluster, masker: Mas
       { type: POD_TYPE, namespace: object.metadata.namespace },
       { signal: inquiry.signal },
     );
-    return currentTroubles(object, items, inquiry, false);
+    return [...(await currentTroubles(object, items, inquiry, false)), ...blockingTroubles(object, items)];
   };
   const [trouble] = runsPods(object) ? await findTroubles().catch(orElse([])) : [];
   const events = await warningEvents(trouble?.pod ?? object, inquiry).catch(orElse([]));

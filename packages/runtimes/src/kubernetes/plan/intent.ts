@@ -3,6 +3,7 @@ import {
   EVERY_ITEM,
   equalJson,
   fail,
+  formatPath,
   type IndexPath,
   isObject,
   type Json,
@@ -83,11 +84,19 @@ export async function intentFor(
   const scalable = valueAt(live, REPLICAS) !== undefined;
   const autoscaler = ownAutoscaler ?? (scalable ? await survey.foreignAutoscalerOf(object) : undefined);
   // The last rendering costs a read, and matters only where someone else has a say.
-  const shared = autoscaler !== undefined || otherManagers(live).length > 0;
+  const ignored = ignoredPaths(item);
+  const shared = autoscaler !== undefined || ignored.length > 0 || otherManagers(live).length > 0;
   const previous = shared ? ((await survey.previous(item)) ?? lastApplied(live)) : undefined;
 
-  const replicas = valueAt(object, REPLICAS);
-  if (autoscaler && previous && replicas !== undefined && !equalJson(replicas, valueAt(previous, REPLICAS))) {
+  const isEdited = (path: Path): boolean => {
+    const authored = valueAt(object, path);
+    return previous !== undefined && authored !== undefined && !equalJson(authored, valueAt(previous, path));
+  };
+  for (const path of ignored.filter(isEdited)) {
+    const message = `The change to ${formatPath(path)} of ${item.id} is not applied: ignoreFields lists it.`;
+    survey.warn("ignored", message, resource);
+  }
+  if (autoscaler && isEdited(REPLICAS)) {
     const message = `The change to spec.replicas of ${item.id} is not applied: the autoscaler ${autoscaler} sets it.`;
     survey.warn("autoscaled", `${message} Change the autoscaler's bounds instead.`, resource);
   }
@@ -97,7 +106,7 @@ export async function intentFor(
     adopting: ownerLabelOf(live) === undefined,
     force: step.options.forceApply === true,
     take: !autoscaler && survey.recordOf(item)?.autoscaled ? [REPLICAS] : [],
-    leave: [...ignoredPaths(item), ...(autoscaler ? [REPLICAS] : [])],
+    leave: [...ignored, ...(autoscaler ? [REPLICAS] : [])],
     pin: pinnedPaths(item, stepChanged),
     volatile: autoscaler !== ownAutoscaler,
   };

@@ -77,6 +77,8 @@ export class ObjectPlanner {
     const [namespace, outcomes] = await Promise.all([
       needed ? this.#planTargetNamespace(target.namespace as string) : undefined,
       Promise.all(planned),
+      // Copies of an old value may outlive the Secret that would have told it.
+      this.#retiresSecret() && this.#survey.past(),
     ]);
     return namespace ? [namespace, ...outcomes] : outcomes;
   }
@@ -89,6 +91,13 @@ export class ObjectPlanner {
     ]);
     const stepChanged = this.stepChanged(step.name);
     return { namespace, definition: definitionChanges, stepChanged, earlierStep: () => this.#unfinishedBefore(step) };
+  }
+
+  #retiresSecret(): boolean {
+    return [...this.#survey.records].some(
+      ([identity, { id, hash, orphan }]) =>
+        id.startsWith("v1:Secret:") && !orphan && hash !== this.#byIdentity.get(identity)?.hash,
+    );
   }
 
   #plan(item: Item): Promise<Outcome> {
