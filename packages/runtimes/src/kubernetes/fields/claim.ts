@@ -1,5 +1,5 @@
 import { FIELD_MANAGER, type KubeObject, type ManagedFieldsEntry } from "@fairlead/kube";
-import { type JsonObject, type Path, valueAt } from "@fairlead/model";
+import { equalJson, type JsonObject, type Path, valueAt } from "@fairlead/model";
 import { fieldsOf, type Member, membersOf, reaches } from "./field-set.ts";
 import { ourEntry, roleOf } from "./managers.ts";
 
@@ -23,9 +23,16 @@ export function wasDropped(path: Path, { desired, previous }: Renderings): boole
   return valueAt(desired, path) === undefined && valueAt(previous, path) !== undefined;
 }
 
+/** The keys of the outermost list item around the field that git has dropped. None if there is no such item. */
+function droppedItemAround({ keys, path }: Member, renderings: Renderings): string[] {
+  const end = keys.findIndex((key, index) => key.startsWith("k:") && wasDropped(path.slice(0, index + 1), renderings));
+  return keys.slice(0, end + 1);
+}
+
 /**
  * Adoption takes all that the earlier deployer applied. After that only fields that git has dropped are taken
- * from people and their tools, so that what they added survives.
+ * from people and their tools, so that what they added survives. A dropped list item goes whole, since what others
+ * hold of it could not stand alone, unless a controller holds the item itself.
  */
 export function claimFields(live: KubeObject, renderings: Renderings, adopting: boolean): Claim {
   const { apiVersion } = renderings.desired;
@@ -36,16 +43,20 @@ export function claimFields(live: KubeObject, renderings: Renderings, adopting: 
     const role = roleOf(entry);
     if (entry === ours) continue;
     // Paths are comparable only within one API version.
-    if (role === "controller" || entry.subresource === "status" || entry.apiVersion !== apiVersion) {
+    if (entry.subresource === "status" || entry.apiVersion !== apiVersion) {
       others.push(entry);
       continue;
     }
     const whole = role === "stray" || (role === "deployer" && adopting);
     const kept: Member[] = [];
-    for (const member of membersOf(entry.fieldsV1)) {
-      (whole || wasDropped(member.path, renderings) ? claimed : kept).push(member);
-    }
-    if (kept.length > 0) others.push({ ...entry, fieldsV1: fieldsOf(kept) });
+    const members = membersOf(entry.fieldsV1);
+    const goes = (member: Member): boolean => {
+      const item = droppedItemAround(member, renderings);
+      if (role !== "controller") return item.length > 0 || wasDropped(member.path, renderings);
+      return item.length > 0 && !members.some(({ keys }) => equalJson(keys, item));
+    };
+    for (const member of members) (whole || goes(member) ? claimed : kept).push(member);
+    if (kept.length > 0) others.push(kept.length === members.length ? entry : { ...entry, fieldsV1: fieldsOf(kept) });
   }
   const owned = [...membersOf(ours?.fieldsV1), ...claimed];
   if (claimed.length === 0) return { owned, others };

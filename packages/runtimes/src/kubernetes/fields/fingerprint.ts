@@ -2,7 +2,7 @@ import type { KubeObject } from "@fairlead/kube";
 import { digest, isObject, type Json, stringifyJson, valueAt } from "@fairlead/model";
 import { visibleAnnotations } from "../visible.ts";
 import { segmentOf } from "./field-set.ts";
-import { managersOf, ourEntry } from "./managers.ts";
+import { managersOf, ourEntry, roleOf } from "./managers.ts";
 
 function ownedValues(fields: Json | undefined, value: Json | undefined): Json {
   const keys = isObject(fields) ? Object.keys(fields).filter((key) => key !== ".") : [];
@@ -17,7 +17,9 @@ function ownedValues(fields: Json | undefined, value: Json | undefined): Json {
 
 /** Changes when a field that we own changes, or when we lose one. `salt` holds the settings that shape an apply. */
 export function fingerprintOf(object: KubeObject, salt: string): string {
-  return digest(salt + stringifyJson(ownedValues(ourEntry(object)?.fieldsV1 ?? {}, object)));
+  // What was written under our name by other means is taken in by the next apply, and may be removed by it.
+  const strays = managersOf(object).flatMap((entry) => (roleOf(entry) === "stray" ? (entry.fieldsV1 ?? []) : []));
+  return digest(salt + stringifyJson([ownedValues(ourEntry(object)?.fieldsV1 ?? {}, object), ...strays]));
 }
 
 /** Needs only metadata, and changes with every write to the object but those to its status. */
