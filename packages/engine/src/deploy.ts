@@ -1,5 +1,6 @@
 import {
   equalJson,
+  type Hold,
   type Json,
   type Ledger,
   type Lock,
@@ -7,9 +8,10 @@ import {
   type Problem,
   problem,
   problemsOf,
+  withGrace,
 } from "@fairlead/model";
 import { chosenRelease, destroyGoal, type Goal, isRestorable, renderedGoal, restoreGoal } from "./goal.ts";
-import { History } from "./history.ts";
+import { History, isOpen } from "./history.ts";
 import type { Job, Settings } from "./job.ts";
 import { emitterFor, withLock } from "./locking.ts";
 import { makePlan, type Plan } from "./plan.ts";
@@ -29,6 +31,11 @@ export interface Skip extends Finding {
   status: "skipped";
 }
 
+function onHold({ restores }: Hold): Skip {
+  const reason = `It is on hold since it was rolled back to revision ${restores}. Run \`fairlead resume\` to lift that.`;
+  return { status: "skipped", reason };
+}
+
 async function goalOf({ job, operation, settings }: Deployment, history: History): Promise<Goal | Skip> {
   if (operation === "destroy") return destroyGoal(settings);
   const { hold, commit } = history.ledger;
@@ -38,10 +45,7 @@ async function goalOf({ job, operation, settings }: Deployment, history: History
     return { ...(await restoreGoal(history, chosenRelease(history, revision))), holds: true };
   }
   const revision = history.latest?.revision;
-  if (hold) {
-    const reason = `It is on hold since it was rolled back to revision ${hold.restores}. Run \`fairlead resume\` to lift that.`;
-    return { status: "skipped", reason, hold, revision };
-  }
+  if (hold) return { ...onHold(hold), hold, revision };
   const reason = commit && (await settings.superseded?.(job.target, commit));
   return reason ? { status: "skipped", reason, revision, ahead: true } : renderedGoal(job, history, settings);
 }
@@ -138,7 +142,10 @@ async function release(deployment: Deployment, plan: Plan, lock: Lock): Promise<
   const outcome = await runRelease(job, plan, lock, settings);
   const recovers = outcome.errors.length > 0 && !outcome.interrupted && plan.goal.operation === "apply";
   const recovery = recovers ? await recover(deployment, outcome, lock) : {};
+  // An apply that only finished a rollback has not applied its commit, and those that wait for it must know.
+  const held = deployment.operation === "apply" && outcome.errors.length === 0 && outcome.ledger.hold;
   return {
+    ...(held && onHold(held)),
     ...recovery,
     revision: outcome.revision,
     hold: outcome.ledger.hold,
@@ -149,18 +156,31 @@ async function release(deployment: Deployment, plan: Plan, lock: Lock): Promise<
   };
 }
 
+/** Undefined where another run is, or was, at work: a plan made beside it could be refused for what it half did. */
+async function planUnlocked(deployment: Deployment, seen: History): Promise<Plan | Skip | undefined> {
+  const { target, backendOf } = deployment.job;
+  if (target.options.dryRun) return prepare(deployment, seen);
+  if (seen.latest && isOpen(seen.latest)) return undefined;
+  const plan = await prepare(deployment, seen);
+  const now = plan.errors?.length ? await backendOf(target).readLedger() : undefined;
+  return now && !sameLedger(now, seen.ledger) ? undefined : plan;
+}
+
 /**
  * Plans before it locks, so that a refused or empty plan writes nothing at all. The plan is made again under the
  * lock if another run came in between.
  */
 export async function deploy(deployment: Deployment): Promise<Finding> {
   const { job, settings } = deployment;
-  const seen = await job.history;
-  const first = await prepare(deployment, seen);
+  // Some reads are shared between targets and know no signal.
+  const unlessCancelled = <T>(read: Promise<T>): Promise<T> => withGrace(settings.signal, 0, () => read);
+  const seen = await unlessCancelled(job.history);
+  const first = await unlessCancelled(planUnlocked(deployment, seen));
   return (
-    resultWithoutWrites(first, deployment) ??
+    (first && resultWithoutWrites(first, deployment)) ??
     withLock(job, seen, settings, async ({ lock, history, waited }) => {
-      const plan = !waited && sameLedger(history.ledger, seen.ledger) ? first : await prepare(deployment, history);
+      const stands = first && !waited && sameLedger(history.ledger, seen.ledger);
+      const plan = stands ? first : await unlessCancelled(prepare(deployment, history));
       const result = resultWithoutWrites(plan, deployment);
       if (result || "status" in plan) return result as Finding;
       return plan.isRelease ? release(deployment, plan, lock) : refresh(plan, lock);

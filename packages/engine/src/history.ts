@@ -3,11 +3,18 @@ import type { Binding } from "./job.ts";
 
 const NO_LEDGER: Ledger = { releases: [], resources: [], steps: {} };
 
+/** Its run is still at work, or was killed. */
+export function isOpen({ phase }: Release): boolean {
+  return phase !== "succeeded" && phase !== "failed";
+}
+
 /** A target's stored past, as of one read. */
 export class History {
   readonly ledger: Ledger;
   /** Set while the releases are still stored under one of the target's previous names. */
   readonly formerName?: TargetRef;
+  /** Previous names that still hold a copy of the releases, since the run that moved them was killed. */
+  leftovers: TargetRef[] = [];
   readonly #backend: Backend;
   readonly #specs = new Map<number, Promise<Spec>>();
 
@@ -51,7 +58,11 @@ export async function readHistory({ target, backendOf }: Binding): Promise<Histo
   const ledgers = await Promise.all(names.map((name) => backendOf(name).readLedger()));
   const found = Math.max(0, ledgers.findIndex(Boolean));
   const name = names[found] as TargetRef;
-  return new History(backendOf(name), ledgers[found], found > 0 ? name : undefined);
+  const history = new History(backendOf(name), ledgers[found], found > 0 ? name : undefined);
+  const isCopy = (ledger: Ledger | undefined): boolean =>
+    history.ledger.releases.some(({ createTime }) => createTime === ledger?.releases.at(-1)?.createTime);
+  history.leftovers = names.filter((_, index) => index > found && isCopy(ledgers[index]));
+  return history;
 }
 
 /** Specs and blobs first, then the ledger, and only then is the source erased: a kill at any point loses nothing. */
@@ -65,8 +76,9 @@ export async function moveHistory(source: Backend, from: Lock, to: Lock): Promis
   return ledger;
 }
 
-/** The newest releases, and the last that succeeded however old it is, since a rollback needs it. */
+/** The newest releases and, however old, those that a rollback needs: the last good one, and the one being restored. */
 export function retained(releases: Release[], limit: number): Release[] {
   const lastGood = releases.findLast(({ phase }) => phase === "succeeded");
-  return releases.filter((release, index) => release === lastGood || index >= releases.length - limit);
+  const needed = [lastGood?.revision, releases.at(-1)?.restores];
+  return releases.filter(({ revision }, index) => needed.includes(revision) || index >= releases.length - limit);
 }

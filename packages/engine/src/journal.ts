@@ -1,12 +1,11 @@
 import { identityOf, type Ledger, type Lock, type Release, type ResourceRecord } from "@fairlead/model";
-import { retained } from "./history.ts";
+import { isOpen, retained } from "./history.ts";
 import type { Plan } from "./plan.ts";
 
 const DEFAULT_MAX_HISTORY = 20;
 
 function closed(release: Release): Release {
-  const open = release.phase !== "succeeded" && release.phase !== "failed";
-  return open ? { ...release, phase: "failed", interrupted: true } : release;
+  return isOpen(release) ? { ...release, phase: "failed", interrupted: true } : release;
 }
 
 /** The ledger while one release runs. It is stored before the first write, around hooks, and at the end. */
@@ -77,7 +76,7 @@ export class Journal {
   }
 
   async end(outcome: "succeeded" | "failed" | "interrupted"): Promise<void> {
-    const { goal, history } = this.#plan;
+    const { goal } = this.#plan;
     this.release.phase = outcome === "succeeded" ? "succeeded" : "failed";
     if (outcome === "interrupted") this.release.interrupted = true;
     if (outcome === "succeeded") {
@@ -87,10 +86,15 @@ export class Journal {
       if (goal.operation === "apply") this.#ledger.commit = goal.commit;
     }
     await this.#store();
+    if (outcome !== "interrupted") await this.sweep();
+  }
+
+  /** Removes the specs that the history no longer names. */
+  async sweep(): Promise<void> {
+    const { history } = this.#plan;
     const { releases } = this.#ledger;
     const mayHoldLeftovers = history.unfinished !== undefined || releases.length <= history.ledger.releases.length;
-    if (outcome !== "interrupted" && mayHoldLeftovers)
-      await this.#lock.retainSpecs(releases.map(({ revision }) => revision));
+    if (mayHoldLeftovers) await this.#lock.retainSpecs(releases.map(({ revision }) => revision));
   }
 
   #store(): Promise<void> {

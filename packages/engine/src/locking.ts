@@ -48,6 +48,7 @@ export async function withLock<T>(
   return holding(backend, async (lock) => {
     const former = !lock.ledger && seen.formerName ? binding.backendOf(seen.formerName) : undefined;
     const ledger = former ? await holding(former, (old) => moveHistory(former, old, lock)) : lock.ledger;
+    for (const name of seen.leftovers) await holding(binding.backendOf(name), (old) => old.erase());
     return use({ lock, history: new History(backend, ledger), waited: waited || former !== undefined });
   });
 }

@@ -28,6 +28,7 @@ export async function runSteps(
       const cleared = await Promise.all(step.dependsOn.map(run));
       if (!cleared.every(Boolean) || context.signal.aborted) return false;
       try {
+        if (step.dependsOn.length > 0 && working.has(name)) await context.fence.confirm();
         if (!(await runtime.applyStep(step, isGate(name), context))) return false;
         await observer.finished(name);
         return true;

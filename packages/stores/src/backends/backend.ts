@@ -45,8 +45,8 @@ export class StoreBackend implements Backend {
       if (tookOver) await this.#fenceOff(tenure.holder, call);
       // Read only now: until the lease was ours, its last holder could still write.
       const lock = new StoreLock(store, tenure, await readDocument<Ledger>(store, LEDGER_KEY, call));
-      // A run that was killed in its first release, or while erasing, leaves records that no ledger names.
-      if (tookOver && !lock.ledger) await lock.retainSpecs([]);
+      // A killed run may have left records that no ledger names.
+      if (tookOver) await lock.retainSpecs(lock.ledger?.releases.map(({ revision }) => revision) ?? []);
       return lock;
     } catch (error) {
       if (tenure.wasTaken || request.signal.aborted) await tenure.free();

@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { hostname } from "node:os";
 import { pause } from "@fairlead/kube";
-import { FairleadError, type Fence, fail, type LockRequest, problem } from "@fairlead/model";
+import { FairleadError, type Fence, fail, type LockRequest, problem, withGrace } from "@fairlead/model";
 import type { Lease, RecordStore, StoreCall } from "./store.ts";
 
 /** The holder stops this early, so that its last writes land before another run may start. */
@@ -10,6 +10,7 @@ const RENEWALS_PER_TTL = 4;
 const LONGEST_RENEWAL_GAP_MS = 10_000;
 const LONGEST_POLL_MS = 1000;
 const FREE_WITHIN_MS = 3000;
+const ANSWER_WITHIN_MS = 2000;
 
 export function newHolder(): string {
   return `${hostname().slice(0, 100)} pid ${process.pid} ${randomBytes(6).toString("hex")}`;
@@ -43,19 +44,22 @@ export class Tenure implements Fence {
     const started = performance.now();
     let seen: { version: string; holder: string; at: number } | undefined;
     let tookOver = false;
-    let taken = await this.#write(undefined, { signal });
+    // A write that is abandoned in flight could land after the lease was freed.
+    const write = (expected?: string): Promise<boolean> =>
+      withGrace(signal, ANSWER_WITHIN_MS, (late) => this.#write(expected, { signal: late }));
+    let taken = await write();
     for (let pollMs = 50; !taken; pollMs = Math.min(pollMs * 2, LONGEST_POLL_MS)) {
       const lease = await this.#store.getLease({ signal });
       const now = performance.now();
       if (!lease || lease.holder === this.holder) {
-        taken = await this.#write(lease?.version, { signal });
+        taken = await write(lease?.version);
         continue;
       }
       const unchangedMs = seen?.version === lease.version ? now - seen.at : 0;
       const leftMs = lease.ttlMs - Math.max(lease.ageMs, unchangedMs);
       if (leftMs <= 0) {
         tookOver = true;
-        taken = await this.#write(lease.version, { signal });
+        taken = await write(lease.version);
         continue;
       }
       if (seen?.version !== lease.version) {

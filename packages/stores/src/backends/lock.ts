@@ -58,6 +58,10 @@ export class StoreLock implements Lock {
     this.#tenure.check();
   }
 
+  confirm(): Promise<void> {
+    return this.#tenure.confirm();
+  }
+
   writeLedger(ledger: Ledger): Promise<void> {
     const document = draft(this.#store, ledger, this.#tenure.holder);
     return this.#inTurn(LEDGER_KEY, async () => {

@@ -1,8 +1,8 @@
-import type { Address, KubeObject } from "@fairlead/kube";
-import { type ApplyContext, FairleadError, valueAt, withValue } from "@fairlead/model";
+import { type Address, ApiError, type KubeObject } from "@fairlead/kube";
+import { type ApplyContext, FairleadError, fail, problemsOf, valueAt, withValue } from "@fairlead/model";
 import type { Waiter } from "../health/wait.ts";
 import { runsToEnd } from "../hook.ts";
-import { type Item, ownedBy } from "../item.ts";
+import { type Item, ownedBy, recordOf } from "../item.ts";
 import { dataLostWith, hasKeepPolicy } from "../kinds.ts";
 import { HOOK_RUN_ANNOTATION } from "../labels.ts";
 import { adoptedFrom } from "../plan/adoption.ts";
@@ -89,13 +89,33 @@ async function cleanUp(
   }
 }
 
+/** The objects that still stand from one run of these hooks. */
+async function leftBy(token: string, items: Item[], { survey, context }: HookHost): Promise<Started[]> {
+  const found = items.map(async (item): Promise<Started[]> => {
+    const address = await servedAddress(survey.cluster, item.object, context);
+    const object = await survey.cluster.get(address, { signal: context.signal });
+    return object?.metadata.annotations?.[HOOK_RUN_ANNOTATION] === token ? [{ item, address, object }] : [];
+  });
+  return (await Promise.all(found)).flat();
+}
+
+/** A failure to see a hook is no failure of the hook, so it is neither cleaned up nor run again. */
+function failIfUnseen(error: unknown, item: Item, started: boolean): void {
+  const [cause] = problemsOf(error);
+  if (cause?.code !== "cluster-unreachable" && !(started && error instanceof ApiError)) return;
+  const message = `The hook ${item.id} could not be followed, and the next run rejoins it. ${cause?.message}`;
+  fail("hook-unseen", message, item.resource);
+}
+
 /** Runs one phase's hooks in turn. The first that fails ends it. */
-export async function runHooks({ step, phase, token, hooks }: HookRun, host: HookHost): Promise<void> {
+export async function runHooks({ step, phase, token, hooks, finished }: HookRun, host: HookHost): Promise<void> {
   const { context, waiter, deadline } = host;
   const asks =
     (policy: string) =>
     (item: Item): boolean =>
       item.hook?.deleteWhen.includes(policy) === true;
+  await context.fence.confirm();
+  if (finished) return cleanUp(deadline ? await leftBy(token, finished, host) : [], asks("hook-succeeded"), host);
   const started: Started[] = [];
   for (const { item, change } of hooks) {
     let hook: Started | undefined;
@@ -104,6 +124,7 @@ export async function runHooks({ step, phase, token, hooks }: HookRun, host: Hoo
       if (deadline) await waiter.untilHealthy(item, hook.address, deadline, hook.object);
     } catch (error) {
       context.signal.throwIfAborted();
+      failIfUnseen(error, item, hook !== undefined);
       const problems = problemsAbout(error, item.resource);
       await cleanUp(hook ? [hook] : [], asks("hook-failed"), host);
       await cleanUp(started, asks("hook-succeeded"), host);
@@ -114,6 +135,7 @@ export async function runHooks({ step, phase, token, hooks }: HookRun, host: Hoo
     started.push(hook);
     context.done(change);
   }
+  for (const { item } of hooks) context.record(recordOf(item, { hash: item.hash }));
   // Stored before the evidence goes, or a kill in between would run the hooks again.
   await context.hooksDone(step, token);
   // After its step is deleted, nothing would ever remove a hook.

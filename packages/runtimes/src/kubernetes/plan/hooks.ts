@@ -17,6 +17,8 @@ export interface HookRun {
   /** Equal for a later run that may take this one's work as its own. */
   token: string;
   hooks: { item: Item; change: PlannedChange }[];
+  /** Set in place of `hooks` when a run that was cut short saw them through, and may have left their clean-up. */
+  finished?: Item[];
 }
 
 export type Attempt = NonNullable<StepRecord["attempt"]>;
@@ -66,7 +68,7 @@ export interface HookPlanInput {
 /** The runs that this attempt at a step still needs. */
 export async function planHookRuns(input: HookPlanInput, survey: Survey): Promise<HookRun[]> {
   const { step, hooks, event, attempt, stepDigest } = input;
-  const runs = (["pre", "post"] as const)
+  const all = (["pre", "post"] as const)
     .map((side) => {
       const phase: HookPhase = `${side}-${event}`;
       const items = inOrder(hooks, phase);
@@ -74,7 +76,8 @@ export async function planHookRuns(input: HookPlanInput, survey: Survey): Promis
       const content = side === "pre" ? items.map(({ hash }) => hash) : stepDigest;
       return { phase, items, token: digest(`${attempt.id}:${phase}:${content}`) };
     })
-    .filter(({ items, token }) => items.length > 0 && !attempt.hooksDone.includes(token));
+    .filter(({ items }) => items.length > 0);
+  const runs = all.filter(({ token }) => !attempt.hooksDone.includes(token));
 
   const changes = new Map<Item, PlannedChange | undefined>();
   await Promise.all(
@@ -84,7 +87,11 @@ export async function planHookRuns(input: HookPlanInput, survey: Survey): Promis
       changes.set(item, await input.guarded(item, work));
     }),
   );
-  return runs.map(({ phase, token, items }) => ({
+  // What is left of delete hooks is pruned with their step.
+  const finished = all
+    .filter((run) => event !== "delete" && !runs.includes(run))
+    .map(({ phase, token, items }): HookRun => ({ step, phase, token, hooks: [], finished: items }));
+  const pending = runs.map(({ phase, token, items }) => ({
     step,
     phase,
     token,
@@ -93,4 +100,5 @@ export async function planHookRuns(input: HookPlanInput, survey: Survey): Promis
       return change ? [{ item, change }] : [];
     }),
   }));
+  return [...finished, ...pending];
 }

@@ -44,17 +44,20 @@ export async function planTarget(cluster: Cluster, input: PlanInput): Promise<Ru
 
   // One object can be served under two API groups. Its old id must not delete it.
   const wanted = new Set(outcomes.map(({ live }) => live?.metadata.uid));
-  const removals = found.filter(({ live }) => !wanted.has(live.metadata.uid));
+  const leaving = found.filter(({ live }) => !wanted.has(live.metadata.uid));
   const [steps, removedSteps] = await Promise.all([
-    planSteps(outcomes, removals, planner, survey),
-    planRemovedSteps(removals, planner, survey),
-    keepNeededContainers(removals, planner.items, survey),
+    planSteps(outcomes, leaving, planner, survey),
+    planRemovedSteps(leaving, planner, survey),
+    keepNeededContainers(leaving, planner.items, survey),
   ]);
 
   const allSteps = [...steps, ...removedSteps];
   const hookChanges = new Set(
     allSteps.flatMap(({ hookRuns }) => hookRuns.flatMap(({ hooks }) => hooks.map(({ change }) => change))),
   );
+  // A delete hook that a killed run started is rejoined. It goes once it has run.
+  const toRun = new Set([...hookChanges].map(({ id }) => id));
+  const removals = leaving.filter(({ record }) => !toRun.has(record.id));
   const hookIds = new Set(removedSteps.flatMap(({ hooks }) => hooks.map(({ id }) => id)));
   const applier = new Applier(survey, outcomes, allSteps, removals);
   const keptSteps = removedSteps.filter(
