@@ -95,3 +95,8 @@ export interface Runtime {
   /** Tells the masker of the resource's secret values and its name, and says where the values stand. */
   learnSecrets(resource: Resource, masker: Masker): IndexPath[];
 }
+
+/** On a workload: roll its Pods when a Secret or ConfigMap of the spec that they use changes. */
+export const RESTART_ANNOTATION = "fairlead.dev/restart-on-change";
+/** On any object: deleting it needs approval. The value says what would be lost. */
+export const HOLDS_DATA_ANNOTATION = "fairlead.dev/holds-data";

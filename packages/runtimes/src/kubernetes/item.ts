@@ -25,6 +25,9 @@ export interface Item {
   hook?: Hook;
 }
 
+/** Parts a rendering's hash from what planning adds to it. */
+export const HASH_SEPARATOR = "+";
+
 const hashes = new WeakMap<JsonObject, string>();
 
 /** Values that change from render to render are left out, or nothing would ever count as unchanged. */

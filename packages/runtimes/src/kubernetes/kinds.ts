@@ -1,5 +1,5 @@
 import type { KubeObject } from "@fairlead/kube";
-import { groupKind, groupOf, type Path, valueAt } from "@fairlead/model";
+import { groupKind, groupOf, HOLDS_DATA_ANNOTATION, type Path, valueAt } from "@fairlead/model";
 import { sharedAnnotation } from "./labels.ts";
 
 export const NAMESPACE = "Namespace";
@@ -65,7 +65,9 @@ const DATA_LOST: Record<string, string> = {
 /** What is lost with the object, if deleting it destroys data. */
 export function dataLostWith(object: KubeObject): string | undefined {
   const claimsGo = valueAt(object, ["spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted"]) === "Delete";
-  return claimsGo ? "its claims and their data" : DATA_LOST[groupKind(object)];
+  return claimsGo
+    ? "its claims and their data"
+    : (DATA_LOST[groupKind(object)] ?? object.metadata.annotations?.[HOLDS_DATA_ANNOTATION]);
 }
 
 export function removesItself(object: KubeObject): boolean {

@@ -100,13 +100,15 @@ export async function intentFor(
     const message = `The change to spec.replicas of ${item.id} is not applied: the autoscaler ${autoscaler} sets it.`;
     survey.warn("autoscaled", `${message} Change the autoscaler's bounds instead.`, resource);
   }
+  // An autoscaler never acts on a workload at zero, so one that arrives must not inherit the zero that git set.
+  const wakes = ownAutoscaler !== undefined && valueAt(live, REPLICAS) === 0 && valueAt(previous, REPLICAS) === 0;
   return {
     desired: ownedBy(survey.owner, object),
     previous,
     adopting: ownerLabelOf(live) === undefined,
     force: step.options.forceApply === true,
     take: !autoscaler && survey.recordOf(item)?.autoscaled ? [REPLICAS] : [],
-    leave: [...ignored, ...(autoscaler ? [REPLICAS] : [])],
+    leave: [...ignored, ...(autoscaler && !wakes ? [REPLICAS] : [])],
     pin: pinnedPaths(item, stepChanged),
     volatile: autoscaler !== ownAutoscaler,
   };

@@ -6,6 +6,7 @@ import { problemsAbout, unlessForbidden } from "../refusal.ts";
 import { dryRunCall } from "./create.ts";
 import { maySkip, planObject } from "./object.ts";
 import { changeOf, type Outcome } from "./outcome.ts";
+import { withRestarts } from "./restarts.ts";
 import type { Survey } from "./survey.ts";
 import { type Pending, whyUnchecked } from "./unchecked.ts";
 
@@ -40,6 +41,7 @@ export class ObjectPlanner {
         survey.errors.push(...problemsAbout(error, resource));
       }
     }
+    this.items = withRestarts(this.items, survey);
     this.byStep = groupBy(this.items, ({ step }) => step.name);
     this.#byIdentity = new Map(this.items.map((item) => [identityOf(item.id), item]));
     for (const item of this.items) {

@@ -14,7 +14,7 @@ import {
   type Resource,
   type ResourceRecord,
 } from "@fairlead/model";
-import { hashOf, type Item, refOf } from "../item.ts";
+import { HASH_SEPARATOR, hashOf, type Item, refOf } from "../item.ts";
 import { unlessForbidden } from "../refusal.ts";
 import { learnSecretValues } from "../secrets.ts";
 import { LiveObjects } from "./live.ts";
@@ -66,7 +66,8 @@ export class Survey {
     if (hash === undefined) return undefined;
     if (hash === item.hash) return item.object;
     const renderings = (await this.past()).get(identityOf(item.id)) ?? [];
-    return (renderings.find((resource) => hashOf(resource) === hash) ?? renderings.at(-1))?.attributes;
+    const [rendered] = hash.split(HASH_SEPARATOR);
+    return (renderings.find((resource) => hashOf(resource) === rendered) ?? renderings.at(-1))?.attributes;
   }
 
   /** Where the object is, under whichever version the server has. Undefined when its kind is not served. */
