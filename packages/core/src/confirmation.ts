@@ -1,19 +1,28 @@
 import { type Checkpoints, type Finding, present, type Settings } from "@fairlead/engine";
-import { type Change, fail, formatTarget, problem, type Target, type TargetResult, writes } from "@fairlead/model";
+import {
+  type Change,
+  fail,
+  formatTarget,
+  locatedId,
+  problem,
+  type Target,
+  type TargetResult,
+  writes,
+} from "@fairlead/model";
 import type { RunRequest } from "./request.ts";
 
-function covers(confirmed: Change, change: Change): boolean {
+function covers(confirmed: Change | undefined, change: Change): boolean {
   // What the server could not be asked about is expected to read a little differently once it can.
-  return confirmed.action === change.action && (confirmed.unchecked !== undefined || confirmed.diff === change.diff);
+  return confirmed?.action === change.action && (confirmed.unchecked !== undefined || confirmed.diff === change.diff);
 }
 
 /** Time passes while a person reads a plan, so what is about to be written is checked against it. */
 function within(confirmed: TargetResult[], review: Checkpoints["review"]): Checkpoints["review"] {
   return async (plan) => {
     const seen = confirmed.find((result) => formatTarget(result) === formatTarget(plan));
-    const byId = new Map(seen?.changes.map((change) => [change.id, change]));
+    const byId = new Map(seen?.changes.map((change) => [locatedId(change), change]));
     const errors = plan.changes
-      .filter((change) => writes(change) && !(byId.has(change.id) && covers(byId.get(change.id) as Change, change)))
+      .filter((change) => writes(change) && !covers(byId.get(locatedId(change)), change))
       .map(({ id }) =>
         problem("unconfirmed", `The plan for ${id} changed after it was confirmed. Run again to see it.`, { id }),
       );

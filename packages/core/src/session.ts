@@ -1,8 +1,9 @@
-import { type Binding, type Job, readHistory, type Settings } from "@fairlead/engine";
+import { type Binding, type Job, laneRuntime, readHistory, type Settings } from "@fairlead/engine";
 import { type Cluster, Clusters } from "@fairlead/kube";
 import {
   FairleadError,
   headCommit,
+  type Lane,
   Masker,
   problem,
   type Runtime,
@@ -45,7 +46,13 @@ export class Session {
     const signal = cancellation(request);
     this.request = request;
     this.#clusters = new Clusters(request.kubeconfig);
-    this.renderer = new Renderer({ args, untrusted, signal, onSecret: (value) => masker.add(value) });
+    this.renderer = new Renderer({
+      args,
+      untrusted,
+      signal,
+      onSecret: (value) => masker.add(value),
+      capabilitiesOf: (target) => this.clusterOf(target).capabilities,
+    });
     this.settings = {
       wait: request.wait ?? true,
       timeoutMs: request.timeoutMs ?? DEFAULT_TIMEOUT_MS,
@@ -68,7 +75,14 @@ export class Session {
   }
 
   runtimeOf(target: Target): Runtime {
-    return kubernetesRuntime(() => this.clusterOf(target));
+    return laneRuntime({
+      runtimeOf: ({ context = target.context }) => kubernetesRuntime(() => this.clusterOf({ ...target, context })),
+      clusterOf: (lane) => this.#serverOf(target, lane),
+    });
+  }
+
+  #serverOf(target: Target, { context = target.context }: Lane): string | undefined {
+    return this.clusterOf({ ...target, context }).server;
   }
 
   /** Starts reading the target's history, so that the answer can arrive while it is rendered. */
@@ -76,7 +90,7 @@ export class Session {
     const cluster = this.clusterOf(target);
     const binding: Binding = {
       target,
-      cluster: cluster.server,
+      clusterOf: (lane) => this.#serverOf(target, lane),
       runtime: this.runtimeOf(target),
       sources: { resolvers: { ref: secretResolver(undefined) }, rerender: async () => [] },
       backendOf: (ref) => openBackend(target.backend, ref, cluster),

@@ -1,4 +1,5 @@
 import {
+  locatedId,
   type PlannedChange,
   type Problem,
   problem,
@@ -14,6 +15,7 @@ export interface GuardInput {
   spec: Spec;
   /** What the target had before this plan. */
   records: ResourceRecord[];
+  /** Asked with the located id. */
   approved(id: string): boolean;
   sweeping: boolean;
 }
@@ -43,17 +45,18 @@ function guardReplacement(change: PlannedChange, { forceReplaceOnError }: StepOp
 
 /** A render that comes back empty or much smaller is more often a mistake than a wish. */
 function guardMassDeletion(changes: PlannedChange[], { spec, records, approved }: GuardInput): Problem[] {
-  const byId = new Map(records.map((record) => [record.id, record]));
-  const isDropped = ({ id, action, needsApproval }: PlannedChange): boolean =>
-    !byId.get(id)?.hook &&
-    (action === "delete" || (action === "orphan" && needsApproval === true && !byId.get(id)?.orphan));
+  const byId = new Map(records.map((record) => [locatedId(record), record]));
+  const isDropped = (change: PlannedChange): boolean => {
+    const { action, needsApproval } = change;
+    const { hook, orphan } = byId.get(locatedId(change)) ?? {};
+    return !hook && (action === "delete" || (action === "orphan" && needsApproval === true && !orphan));
+  };
   const dropped = changes.filter(isDropped);
-  const total = new Set([...records.filter(({ hook, orphan }) => !hook && !orphan), ...dropped].map(({ id }) => id))
-    .size;
+  const total = new Set([...records.filter(({ hook, orphan }) => !hook && !orphan), ...dropped].map(locatedId)).size;
   const empty = spec.resources.length === 0;
   if (dropped.length === 0 || !(empty || (total >= MASS_DELETION_FROM && dropped.length * 2 > total))) return [];
   for (const change of dropped) change.needsApproval = true;
-  if (dropped.every(({ id }) => approved(id))) return [];
+  if (dropped.map(locatedId).every(approved)) return [];
   const what = empty
     ? `The spec is empty, which drops all ${total}`
     : `The spec drops ${dropped.length} of the target's ${total}`;
@@ -66,8 +69,8 @@ export function guard(changes: PlannedChange[], input: GuardInput): Problem[] {
   const options = new Map(spec.steps.map((step) => [step.name, step.options]));
   for (const change of changes) {
     const settings = options.get(change.step) ?? spec.options ?? {};
-    if (change.action === "delete") guardDeletion(change, settings, approved(change.id));
-    if (change.action === "replace") guardReplacement(change, settings, approved(change.id));
+    if (change.action === "delete") guardDeletion(change, settings, approved(locatedId(change)));
+    if (change.action === "replace") guardReplacement(change, settings, approved(locatedId(change)));
   }
   return sweeping ? [] : guardMassDeletion(changes, input);
 }

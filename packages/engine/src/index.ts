@@ -4,6 +4,7 @@ export { EMPTY_SPEC } from "./goal.ts";
 export { readHistory } from "./history.ts";
 export { drift, orphaned, plan, planOffline, releases, showSpec, validate } from "./inspect.ts";
 export type { Binding, Checkpoints, Job, Rendering, Settings } from "./job.ts";
+export { laneRuntime } from "./lanes/index.ts";
 export { Neighbourhood } from "./neighbours.ts";
 export { type Finding, present, presentProblems } from "./present.ts";
 export type { Sources } from "./references.ts";

@@ -21,7 +21,7 @@ export function planOffline(job: Pick<Job, "target" | "runtime">, base: Spec, sp
   const [old, now] = [base, spec].map((side) => new SecretPlaces(side, new Map(), undefined, settings.masker));
   for (const change of changes) {
     now?.mark(change);
-    change.wasSensitive = [...(change.wasSensitive ?? []), ...(old?.pathsIn(change.id) ?? [])];
+    change.wasSensitive = [...(change.wasSensitive ?? []), ...(old?.pathsIn(change) ?? [])];
   }
   const approved = (id: string): boolean => settings.approves(job.target, id);
   return { changes, errors: guard(changes, { spec, records: base.resources, approved, sweeping: false }) };
@@ -31,13 +31,14 @@ export function showSpec(runtime: Runtime, spec: Spec, { masker }: Settings): Fi
   const places = new SecretPlaces(spec, new Map(), undefined, masker);
   const sensitive = spec.resources.map((resource) => [
     ...runtime.learnSecrets(resource, masker),
-    ...places.pathsIn(resource.id),
+    ...places.pathsIn(resource),
   ]);
   return {
-    resources: spec.resources.map(({ id, type, step, attributes }, index) => ({
+    resources: spec.resources.map(({ id, type, step, context, attributes }, index) => ({
       id,
       type,
       step,
+      ...(context && { context }),
       attributes: maskObject(attributes, { masker, sensitive: sensitive[index] }),
     })),
   };

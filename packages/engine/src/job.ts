@@ -11,13 +11,13 @@ import type {
   TargetResult,
 } from "@fairlead/model";
 import type { History } from "./history.ts";
+import type { ClusterOf } from "./lanes/split.ts";
 import type { Sources } from "./references.ts";
 
 /** A target, and the means to reach what it deploys to. */
 export interface Binding {
   target: Target;
-  /** Equal for targets on one cluster. */
-  cluster: string;
+  clusterOf: ClusterOf;
   runtime: Runtime;
   sources: Sources;
   /** The backend of this target or, for another name, of that target if it stores its releases in the same place. */

@@ -1,4 +1,11 @@
-import { identityOf, type Ledger, type Lock, type Release, type ResourceRecord } from "@fairlead/model";
+import {
+  type Ledger,
+  type Located,
+  type Lock,
+  locatedIdentity,
+  type Release,
+  type ResourceRecord,
+} from "@fairlead/model";
 import { isOpen, retained } from "./history.ts";
 import type { Plan } from "./plan.ts";
 
@@ -34,7 +41,7 @@ export class Journal {
     };
     this.#plan = plan;
     this.#lock = lock;
-    this.#records = new Map(intent.resources.map((record) => [identityOf(record.id), record]));
+    this.#records = new Map(intent.resources.map((record) => [locatedIdentity(record), record]));
     this.#ledger = {
       ...intent,
       steps: structuredClone(intent.steps),
@@ -55,11 +62,11 @@ export class Journal {
   }
 
   record(record: ResourceRecord): void {
-    this.#records.set(identityOf(record.id), record);
+    this.#records.set(locatedIdentity(record), record);
   }
 
-  forget(id: string): void {
-    this.#records.delete(identityOf(id));
+  forget(resource: Located): void {
+    this.#records.delete(locatedIdentity(resource));
   }
 
   hooksDone(step: string, token: string): Promise<void> {

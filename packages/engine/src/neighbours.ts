@@ -6,38 +6,56 @@ import {
   type Neighbours,
   ownerOf,
   parseOwner,
+  type Spec,
   type TargetRef,
 } from "@fairlead/model";
+import { EMPTY_SPEC } from "./goal.ts";
 import type { Job } from "./job.ts";
+import { distinctLanes, specWhere } from "./lanes/split.ts";
+
+function specOn({ rendering, clusterOf }: Job, cluster: string | undefined): Spec {
+  return specWhere(rendering?.spec ?? EMPTY_SPEC, (lane) => clusterOf(lane) === cluster);
+}
+
+function reaches(job: Job, cluster: string | undefined): boolean {
+  return job.clusterOf({}) === cluster || specOn(job, cluster).steps.length > 0;
+}
 
 /** The targets of one run, as each of them sees the others. */
 export class Neighbourhood {
   readonly #jobs: Map<string, Job>;
   /** By cluster, then by identity. */
-  readonly #claims = new Map<string, Map<string, Job[]>>();
+  readonly #claims = new Map<string | undefined, Map<string, Job[]>>();
   readonly #recorded = new Map<string, Promise<Set<string> | undefined>>();
 
   constructor(jobs: Job[]) {
     this.#jobs = new Map(jobs.map((job) => [ownerOf(job.target), job]));
-    for (const [cluster, sharers] of groupBy(jobs, (job) => job.cluster)) {
+    const tenants = jobs.flatMap((job) =>
+      [...new Set(distinctLanes(job.rendering?.spec.steps ?? []).map(job.clusterOf))].map((cluster) => ({
+        job,
+        cluster,
+      })),
+    );
+    for (const [cluster, sharers] of groupBy(jobs.length > 1 ? tenants : [], ({ cluster }) => cluster)) {
       const claims = memo(this.#claims, cluster, () => new Map<string, Job[]>());
-      for (const job of sharers.length > 1 ? sharers : []) {
-        for (const { id } of job.rendering?.spec.resources ?? [])
-          memo(claims, identityOf(id), (): Job[] => []).push(job);
+      for (const { job } of cluster === undefined ? [] : sharers) {
+        for (const { id } of specOn(job, cluster).resources) memo(claims, identityOf(id), (): Job[] => []).push(job);
       }
     }
   }
 
   /** With `ahead`, the job is planned before the targets that it depends on have been applied. */
-  of(job: Job, ahead: boolean): Neighbours {
-    const claims = this.#claims.get(job.cluster);
-    const upstream = ahead
-      ? [...this.#upstreamOf(job, new Set())].filter(({ cluster }) => cluster === job.cluster)
-      : [];
+  of(job: Job, ahead: boolean, context?: string): Neighbours {
+    const cluster = job.clusterOf({ context });
+    const claims = this.#claims.get(cluster);
+    const upstream = (ahead ? [...this.#upstreamOf(job, new Set())] : [])
+      .map((earlier) => ({ earlier, spec: specOn(earlier, cluster) }))
+      .filter(({ spec }) => spec.steps.length > 0);
     return {
       claimant: (id) => claims?.get(identityOf(id))?.find((other) => other !== job)?.target,
-      hasLetGo: (owner, id) => this.#hasLetGo(job, owner, identityOf(id)),
-      upstream: upstream.flatMap(({ target, rendering }) => (rendering ? [{ target, spec: rendering.spec }] : [])),
+      hasLetGo: (owner, id) => this.#hasLetGo(job, cluster, owner, identityOf(id)),
+      upstream: upstream.map(({ earlier, spec }) => ({ target: earlier.target, spec })),
+      in: (other) => this.of(job, ahead, other),
     };
   }
 
@@ -49,14 +67,14 @@ export class Neighbourhood {
     return found;
   }
 
-  async #hasLetGo(job: Job, owner: string, identity: string): Promise<boolean> {
+  async #hasLetGo(job: Job, cluster: string | undefined, owner: string, identity: string): Promise<boolean> {
     const holder = this.#jobs.get(owner);
-    if (holder?.cluster === job.cluster && (holder.removed || holder.rendering)) {
-      return !this.#claims.get(job.cluster)?.get(identity)?.includes(holder);
+    if (holder && (holder.removed || holder.rendering) && reaches(holder, cluster)) {
+      return !this.#claims.get(cluster)?.get(identity)?.includes(holder);
     }
     const ref = holder?.target ?? parseOwner(owner);
     if (!ref) return false;
-    const wanted = await memo(this.#recorded, `${job.cluster} ${formatTarget(ref)}`, () => stillWanted(job, ref));
+    const wanted = await memo(this.#recorded, `${job.clusterOf({})} ${formatTarget(ref)}`, () => stillWanted(job, ref));
     return wanted !== undefined && !wanted.has(identity);
   }
 }

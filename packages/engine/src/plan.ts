@@ -1,6 +1,7 @@
 import {
   digest,
   type Ledger,
+  locatedId,
   type Neighbours,
   type PlanInput,
   type PlannedChange,
@@ -42,9 +43,11 @@ export interface PlanRequest {
 
 /** What is kept for good is forgotten. An orphan that approval could still delete stays on record. */
 function withOrphans(records: ResourceRecord[], changes: PlannedChange[]): ResourceRecord[] {
-  const orphans = new Map(changes.filter(({ action }) => action === "orphan").map((change) => [change.id, change]));
+  const orphans = new Map(
+    changes.filter(({ action }) => action === "orphan").map((change) => [locatedId(change), change]),
+  );
   return records.flatMap((record) => {
-    const change = orphans.get(record.id);
+    const change = orphans.get(locatedId(record));
     if (!change) return record;
     return change.keep ? [] : { ...record, orphan: true as const };
   });
@@ -62,10 +65,10 @@ async function asApplied(
   );
   const hooks = past.resources.filter(({ id }) => left.some((record) => record.id === id));
   const { spec } = await references.resolve({ ...past, resources: hooks });
-  const resolved = new Map(spec.resources.map((resource) => [resource.id, resource]));
+  const resolved = new Map(spec.resources.map((resource) => [locatedId(resource), resource]));
   return {
     ...past,
-    resources: past.resources.map((resource) => secrets.restored(resolved.get(resource.id) ?? resource)),
+    resources: past.resources.map((resource) => secrets.restored(resolved.get(locatedId(resource)) ?? resource)),
   };
 }
 
@@ -101,7 +104,7 @@ export async function makePlan(
   for (const change of changes) secrets.mark(change);
   const approved = (id: string): boolean => settings.approves(target, id);
   const refusals = guard(changes, { spec, records: ledger.resources, approved, sweeping: goal.sweeping === true });
-  const knownOrphans = new Set(ledger.resources.filter(({ orphan }) => orphan).map(({ id }) => id));
+  const knownOrphans = new Set(ledger.resources.filter(({ orphan }) => orphan).map(locatedId));
   const starts = spec.resources.length > 0 && (latest === undefined || latest.operation === "destroy");
   const specDigest = digest(
     stringifyJson([
@@ -125,6 +128,6 @@ export async function makePlan(
       operation === "rollback" ||
       unfinished !== undefined ||
       starts ||
-      changes.some(({ id, action }) => action !== "orphan" || !knownOrphans.has(id)),
+      changes.some((change) => change.action !== "orphan" || !knownOrphans.has(locatedId(change))),
   };
 }

@@ -7,6 +7,7 @@ import {
   isObject,
   type Json,
   type JsonObject,
+  locatedId,
   type Masker,
   memo,
   type Path,
@@ -43,9 +44,9 @@ export interface Site {
 
 export interface Resolved {
   spec: Spec;
-  /** By resource id. */
+  /** By located id. */
   sites: Map<string, Site[]>;
-  /** By resource id: the references whose values are not known yet. */
+  /** By located id: the references whose values are not known yet. */
   pending: Map<string, string[]>;
 }
 
@@ -147,8 +148,8 @@ export class References {
         if (answer) own.push(siteOf(resource, place, answer));
         else unknown.push(place.reference);
       }
-      if (own.length > 0) sites.set(resource.id, own);
-      if (unknown.length > 0) pending.set(resource.id, unknown);
+      if (own.length > 0) sites.set(locatedId(resource), own);
+      if (unknown.length > 0) pending.set(locatedId(resource), unknown);
     };
     const outcomes = await Promise.allSettled(affected.map(resolveOne));
     const failures = new Map<unknown, Resource>();
@@ -161,7 +162,7 @@ export class References {
       (error as FairleadError).problems.map(({ code, message }) => problem(code, message, resource)),
     );
     if (problems.length > 0) throw new FairleadError(problems);
-    const resources = spec.resources.map((resource) => filled(resource, sites.get(resource.id) ?? []));
+    const resources = spec.resources.map((resource) => filled(resource, sites.get(locatedId(resource)) ?? []));
     return { spec: { ...spec, resources }, sites, pending };
   }
 

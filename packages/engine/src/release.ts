@@ -57,7 +57,7 @@ export async function runRelease(
       emit({ type: "changed", id: change.id, action: change.action });
     },
     record: (record) => journal.record(record),
-    forget: (id) => journal.forget(id),
+    forget: (id, context) => journal.forget({ id, context }),
     hooksDone: (step, token) => journal.hooksDone(step, token),
     failed(problem) {
       errors.push(problem);

@@ -2,9 +2,13 @@ import { createHmac, randomBytes } from "node:crypto";
 import {
   equalJson,
   formatPath,
+  groupBy,
   identityOf,
   type Json,
   type Ledger,
+  type Located,
+  locatedId,
+  locatedIdentity,
   type Masker,
   type PlannedChange,
   type Resource,
@@ -63,12 +67,12 @@ export class SecretPlaces {
     this.#recorded = stored?.places ?? {};
     this.#key = stored?.key;
     for (const resource of spec.resources) {
-      const secret = [...(sites.get(resource.id) ?? []), ...decryptedSites(resource, masker)].filter(
+      const secret = [...(sites.get(locatedId(resource)) ?? []), ...decryptedSites(resource, masker)].filter(
         (site) => site.secret,
       );
       if (secret.length > 0)
         this.#current.set(
-          identityOf(resource.id),
+          locatedIdentity(resource),
           secret.map((site) => this.#placeOf(site)),
         );
     }
@@ -78,7 +82,7 @@ export class SecretPlaces {
   keyed(spec: Spec): Spec {
     if (this.#current.size === 0) return spec;
     const resources = spec.resources.map((resource) =>
-      this.#current.has(identityOf(resource.id)) ? { ...resource, hashKey: this.#key } : resource,
+      this.#current.has(locatedIdentity(resource)) ? { ...resource, hashKey: this.#key } : resource,
     );
     return { ...spec, resources };
   }
@@ -88,7 +92,7 @@ export class SecretPlaces {
     const identity = identityOf(resource.id);
     const recorded = this.#recorded[identity];
     if (!recorded) return resource;
-    const attributes = (this.#current.get(identity) ?? [])
+    const attributes = (this.#current.get(locatedIdentity(resource)) ?? [])
       .filter((place) => recorded.some((old) => samePlace(old, place)))
       .filter(({ path, site }) => equalJson(valueAt(resource.attributes, path), site.written))
       .reduce((object, { path, site }) => withValue(object, path, site.value), resource.attributes);
@@ -96,19 +100,21 @@ export class SecretPlaces {
   }
 
   /** The paths in a resource of the spec that are hidden whole. */
-  pathsIn(id: string): SecretPlace["path"][] {
-    return (this.#current.get(identityOf(id)) ?? []).filter(({ embedded }) => !embedded).map(({ path }) => path);
+  pathsIn(resource: Located): SecretPlace["path"][] {
+    return (this.#current.get(locatedIdentity(resource)) ?? [])
+      .filter(({ embedded }) => !embedded)
+      .map(({ path }) => path);
   }
 
   /** Marks what is secret on each side of a change, and tells the masker of the old values. */
   mark(change: PlannedChange): void {
     const identity = identityOf(change.id);
-    const [current = [], recorded = []] = [this.#current.get(identity), this.#recorded[identity]];
+    const [current = [], recorded = []] = [this.#current.get(locatedIdentity(change)), this.#recorded[identity]];
     if (current.length + recorded.length === 0) return;
     const inOneOnly = (places: SecretPlace[], others: SecretPlace[]): SecretPlace[] =>
       places.filter((place) => !place.embedded || !others.some((other) => samePlace(place, other)));
     const old = inOneOnly(recorded, current).map(({ path }) => path);
-    change.sensitive = [...(change.sensitive ?? []), ...this.pathsIn(change.id)];
+    change.sensitive = [...(change.sensitive ?? []), ...this.pathsIn(change)];
     // What an adopted object holds where a secret goes is most likely an earlier one.
     change.wasSensitive = [...old, ...inOneOnly(current, recorded).map(({ path }) => path)];
     for (const path of old) {
@@ -121,13 +127,16 @@ export class SecretPlaces {
   /** For the ledger. Until a release has succeeded, both the old values and the new may be live. */
   toStore(records: ResourceRecord[], settled: boolean): Ledger["secrets"] {
     if (this.#key === undefined) return undefined;
-    const entries = records.flatMap(({ id, orphan }): [string, SecretPlace[]][] => {
-      const identity = identityOf(id);
-      const current = (this.#current.get(identity) ?? []).map(({ site: _site, ...place }) => place);
-      const old = settled && !orphan ? [] : (this.#recorded[identity] ?? []);
-      const places = [...current, ...old.filter((place) => !current.some((now) => samePlace(now, place)))];
-      return places.length > 0 ? [[identity, places]] : [];
-    });
+    const entries = [...groupBy(records, ({ id }) => identityOf(id))].flatMap(
+      ([identity, twins]): [string, SecretPlace[]][] => {
+        const current = twins
+          .flatMap((twin) => this.#current.get(locatedIdentity(twin)) ?? [])
+          .map(({ site: _site, ...place }) => place);
+        const old = settled && !twins.some(({ orphan }) => orphan) ? [] : (this.#recorded[identity] ?? []);
+        const places = [...current, ...old.filter((place) => !current.some((now) => samePlace(now, place)))];
+        return places.length > 0 ? [[identity, places]] : [];
+      },
+    );
     return entries.length > 0 ? { key: this.#key, places: Object.fromEntries(entries) } : undefined;
   }
 

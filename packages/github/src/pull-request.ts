@@ -1,4 +1,13 @@
-import { type Command, fail, type Problem, problem, problemsOf, type Result, type TargetRef } from "@fairlead/model";
+import {
+  type Command,
+  fail,
+  locatedId,
+  type Problem,
+  problem,
+  problemsOf,
+  type Result,
+  type TargetRef,
+} from "@fairlead/model";
 import { APPROVAL_LABEL, approver, labelEvent } from "./approval.ts";
 import { baseForRemovals, inspectCheckout } from "./checkout.ts";
 import { commentBody, findComment, type OwnComment, ownComments, writeComment } from "./comments.ts";
@@ -24,7 +33,7 @@ function awaitingApproval({ targets }: Result): { target: TargetRef; id: string 
     const refused = target.errors.some(({ code }) => code === "mass-deletion");
     return target.changes
       .filter(({ needsApproval, blocked, action }) => needsApproval && (refused || blocked || action === "orphan"))
-      .map(({ id }) => ({ target, id }));
+      .map((change) => ({ target, id: locatedId(change) }));
   });
 }
 

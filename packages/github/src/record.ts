@@ -4,6 +4,8 @@ import {
   digest,
   formatTarget,
   identityOf,
+  locatedId,
+  locatedIdentity,
   type Result,
   type TargetRef,
   type TargetResult,
@@ -48,9 +50,10 @@ export function removes({ action }: Change): boolean {
 const OBJECT_KEY_LENGTH = 5;
 
 /** A hash of the object, then one of what happens to it. Line numbers and context are no part of that. */
-export function changeKey({ id, action, diff }: Change): string {
+export function changeKey(change: Change): string {
+  const { action, diff } = change;
   const edit = action === "delete" ? "" : diff.match(/^[+-].*/gm)?.join("\n");
-  return digest(identityOf(id)).slice(0, OBJECT_KEY_LENGTH) + digest(`${action} ${edit}`).slice(0, 4);
+  return digest(locatedIdentity(change)).slice(0, OBJECT_KEY_LENGTH) + digest(`${action} ${edit}`).slice(0, 4);
 }
 
 export function objectOf(changeKey: string): string {
@@ -86,7 +89,7 @@ export function recordOf(result: Result, previous: PlanRecord | undefined, label
     const removals = target.changes.filter((change) => removes(change) || change.needsApproval);
     const changes = otherChanges(target).map(changeKey);
     targets[key] = {
-      removals: removals.map(({ action, id }) => removalKey(action, id)),
+      removals: removals.map((change) => removalKey(change.action, locatedId(change))),
       approved: targets[key]?.approved ?? [],
       digest: digestOf(changes),
       changes,

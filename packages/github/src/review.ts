@@ -1,4 +1,4 @@
-import { type Problem, problem, type TargetResult } from "@fairlead/model";
+import { locatedId, type Problem, problem, type TargetResult } from "@fairlead/model";
 import { plural } from "@fairlead/report";
 import type { Reviewed } from "./approval.ts";
 import {
@@ -47,7 +47,7 @@ export function reviewAgainst(pulls: Reviewed[], plan: TargetResult): Verdict {
   const where = `pull request${pulls.length > 1 ? "s" : ""} ${pulls.map(({ number }) => number).join(", ")}`;
   const remedy = "Merge a pull request whose plan shows it, or run `apply` by hand.";
   const errors = plan.changes
-    .filter((change) => removes(change) && !shown.has(removalKey(change.action, change.id)))
+    .filter((change) => removes(change) && !shown.has(removalKey(change.action, locatedId(change))))
     .map(({ action, id }) =>
       problem("unreviewed-removal", `The merge would ${action} ${id}, which no comment on ${where} showed. ${remedy}`, {
         id,

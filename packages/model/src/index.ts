@@ -7,6 +7,7 @@ export * from "./events.ts";
 export * from "./git.ts";
 export * from "./id.ts";
 export * from "./json.ts";
+export * from "./lane.ts";
 export * from "./mask-object.ts";
 export * from "./masker.ts";
 export * from "./memo.ts";

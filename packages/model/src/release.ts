@@ -1,3 +1,4 @@
+import type { Lane } from "./lane.ts";
 import type { Path } from "./path.ts";
 import type { ImageOverride, ResourceType } from "./spec.ts";
 
@@ -27,7 +28,7 @@ export interface Hold {
 }
 
 /** What is known of a resource that a target made, or meant to make. */
-export interface ResourceRecord {
+export interface ResourceRecord extends Lane {
   id: string;
   type: ResourceType;
   step: string;
@@ -46,7 +47,7 @@ export interface ResourceRecord {
   orphan?: true;
 }
 
-export interface StepRecord {
+export interface StepRecord extends Lane {
   /** How many steps come before it, so that it is pruned in order once it has left the spec. */
   depth: number;
   /** Of its rendering at the last attempt. */

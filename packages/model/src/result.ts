@@ -38,6 +38,8 @@ export interface Change {
   id: string;
   action: Action;
   step: string;
+  /** The step's kubeconfig context, if that is not the target's. */
+  context?: string;
   /** Why the server could not be asked. */
   unchecked?: string;
   /** Why it is replaced, kept as an orphan or run, or what a deletion takes with it. */
@@ -66,6 +68,7 @@ export interface KindSummary {
 
 export interface ResourceHealth {
   id: string;
+  context?: string;
   state: "ready" | "progressing" | "failed";
   message?: string;
 }
@@ -89,7 +92,7 @@ export interface TargetResult extends TargetRef {
   /** What a failed or skipped apply planned but did not do. */
   notApplied?: Change[];
   summary: KindSummary[];
-  resources?: Pick<Resource, "id" | "type" | "step" | "attributes">[];
+  resources?: (Pick<Resource, "id" | "type" | "step" | "attributes"> & { context?: string })[];
   releases?: Release[];
   health?: ResourceHealth[];
   errors: Problem[];

@@ -31,10 +31,16 @@ export interface Neighbours {
   claimant(id: string): TargetRef | undefined;
   /** Whether the target that `owner` labels no longer wants the resource. */
   hasLetGo(owner: string, id: string): Promise<boolean>;
-  /** The targets that are applied before this one. Empty when it is about to be applied itself. */
+  /**
+   * The targets that are applied before this one. Empty when it is about to be applied itself.
+   * The target's own other lanes on the cluster are always listed.
+   */
   upstream: { target: Target; spec: Spec }[];
+  /** The same, for the cluster of a step's context. */
+  in(context: string | undefined): Neighbours;
 }
 
+/** A lane sees its own steps, resources and records. A step's `dependsOn` may name steps of other lanes. */
 export interface PlanInput {
   target: Target;
   operation: Release["operation"];
@@ -42,7 +48,10 @@ export interface PlanInput {
   purpose: "plan" | "apply" | "drift";
   spec: Spec;
   ledger: Ledger;
-  /** The specs from the newest release back to the last that succeeded. Costs a read, so ask only when needed. */
+  /**
+   * The specs from the newest release back to the last that succeeded. Costs a read, so ask only when needed.
+   * They also hold the other lanes on the cluster, since an object may have come from one.
+   */
   pastSpecs(): Promise<Spec[]>;
   neighbours: Neighbours;
   full: boolean;
@@ -61,7 +70,10 @@ export interface ApplyContext {
   /** Reports a change as carried out. */
   done(change: PlannedChange): void;
   record(record: ResourceRecord): void;
-  forget(id: string): void;
+  /** `context` is filled in for the runtime. */
+  forget(id: string, context?: string): void;
+  /** While pruning: says that all deeper steps are deleted, and resolves once the other lanes have got as far. */
+  turn?(depth: number): Promise<void>;
   /** Stores, before it resolves, that a step's hooks for one phase have run. */
   hooksDone(step: string, token: string): Promise<void>;
   /** A write that failed. The step fails, but its other writes go on unless `abortOnError` is set. */
@@ -85,7 +97,18 @@ export interface RuntimePlan {
   prune(deletions: PlannedChange[], context: ApplyContext): Promise<void>;
 }
 
-/** Reads, plans and applies one type of resource for one target. */
+/**
+ * Reads, plans and applies one lane of one target: one type of resource, in one context. The engine sees all lanes as
+ * one runtime, and itself fills in the `type` and `context` of changes and records and the `depth` of steps.
+ *
+ * To add one, add its `ResourceType`, have its step kind set that as the `type` of its step and resources, and
+ * return it from `runtimeOf` in core's session.
+ * Making it must cost nothing: `plan` and `health` import their code when called.
+ *
+ * When an object moves between lanes of one cluster, its record moves with it before anything is planned, so the old
+ * lane never lists it as deleted. From another type it arrives with only its `uid`, and must be adopted. A step that
+ * changes type also takes its step record along, and leaves the old lane the records that no lane renders any more.
+ */
 export interface Runtime {
   /** Writes nothing. */
   plan(input: PlanInput): Promise<RuntimePlan>;

@@ -1,5 +1,6 @@
 import type { TargetRef } from "./id.ts";
 import type { JsonObject } from "./json.ts";
+import type { Lane } from "./lane.ts";
 import type { BackendConfig, ClientSettings, ReleaseOptions, StepOptions } from "./options.ts";
 import type { Place } from "./problem.ts";
 import type { Recipe } from "./reference.ts";
@@ -25,7 +26,7 @@ export interface Target extends TargetRef {
 export type ResourceType = "Kubernetes";
 
 /** Shared between targets whose renders are identical, so never mutated. */
-export interface Resource {
+export interface Resource extends Lane {
   id: string;
   type: ResourceType;
   step: string;
@@ -41,7 +42,7 @@ export interface Resource {
   hashKey?: string;
 }
 
-export interface Step {
+export interface Step extends Lane {
   name: string;
   dependsOn: string[];
   options: StepOptions;

@@ -1,6 +1,7 @@
 import { availableParallelism } from "node:os";
 import {
   type Capabilities,
+  groupBy,
   type JsonObject,
   memo,
   type Problem,
@@ -35,6 +36,8 @@ export interface RendererOptions {
   signal?: AbortSignal;
   /** Called with each value that must be masked, before any error that could hold it is thrown. */
   onSecret(value: string): void;
+  /** For a step with a context of its own. Asked only in a render that was given the target's capabilities. */
+  capabilitiesOf?(target: Target): Capabilities;
 }
 
 type TargetContext = Omit<StepContext, "name" | "place">;
@@ -61,7 +64,10 @@ export class Renderer {
     const warnings: Problem[] = [];
     const errors: Problem[] = [];
     const collect = (error: unknown): undefined => void errors.push(...userProblems(error));
-    const shared = this.#contextOf(project, target, capabilities, (warning) => warnings.push(warning));
+    const warn = (warning: Problem): void => void warnings.push(warning);
+    const shared = this.#contextOf(project, target, capabilities, warn);
+    const capabilitiesIn = (context: string | undefined): Capabilities | undefined =>
+      context === undefined ? capabilities : capabilities && this.#options.capabilitiesOf?.({ ...target, context });
     await checkHealthPolicy(config, source, this.#expressions).catch(collect);
     await checkHealthPolicy(own, within(source, ["targets", target.target]), this.#expressions).catch(collect);
 
@@ -72,9 +78,13 @@ export class Renderer {
       try {
         const step = await evaluateStep(written, stepSource, this.#expressions, shared.variables);
         await checkHealthPolicy(step, stepSource, this.#expressions).catch(collect);
-        const output = await STEP_KINDS[kindsOf(step)[0] as StepKindName].render(step, { ...shared, name, place });
+        const context = step.context === target.context ? undefined : step.context;
+        const local = context
+          ? this.#contextOf(project, { ...target, context }, capabilitiesIn(context), warn)
+          : shared;
+        const output = await STEP_KINDS[kindsOf(step)[0] as StepKindName].render(step, { ...local, name, place });
         const options = foldOptions<StepOptions>(stepOptionsSchema, [step, own, config]);
-        return [{ name, dependsOn, options, place, namespace: shared.namespace, ...output }];
+        return [{ name, dependsOn, options, context, place, namespace: local.namespace, ...output }];
       } catch (error) {
         errors.push(...placed(userProblems(error), place, `Step ${name}`));
         return [];
@@ -82,13 +92,24 @@ export class Renderer {
     });
     const rendered = (await Promise.all(renders)).flat();
     this.#options.signal?.throwIfAborted();
-    const settled = await settleResources(rendered, capabilities).catch(collect);
-    throwIfAny([...errors, ...(settled?.errors ?? [])]);
-    const steps = rendered.map(({ name, dependsOn, options }): Step => ({ name, dependsOn, options }));
+    const settling = [...groupBy(rendered, ({ context }) => context)].map(([context, steps]) =>
+      settleResources(steps, capabilitiesIn(context)).catch(collect),
+    );
+    const settled = (await Promise.all(settling)).filter((part) => part !== undefined);
+    throwIfAny([...errors, ...settled.flatMap((part) => part.errors)]);
+    const steps = rendered.map(
+      ({ name, dependsOn, options, context }): Step => ({ name, dependsOn, options, ...(context && { context }) }),
+    );
+    const contexts = new Map(steps.map(({ name, context }) => [name, context]));
+    const resources = settled
+      .flatMap((part) => part.resources)
+      .map((resource) =>
+        contexts.get(resource.step) ? { ...resource, context: contexts.get(resource.step) } : resource,
+      );
     warnings.sort((a, b) => (a.place?.line ?? 0) - (b.place?.line ?? 0));
     return {
-      spec: { steps, resources: settled?.resources ?? [] },
-      warnings: [...warnings, ...(settled?.warnings ?? [])],
+      spec: { steps, resources: resources },
+      warnings: [...warnings, ...settled.flatMap((part) => part.warnings)],
     };
   }
 

@@ -48,6 +48,7 @@ export function describeDrift({ drift, fields, action }: Change): string | undef
 /** What a reader must know of a change beside its diff. */
 export function labelsOf(change: Change): { label: string; text: string }[] {
   const labels = {
+    context: change.context,
     blocked: change.blocked,
     reason: change.reason,
     drift: describeDrift(change),

@@ -33,6 +33,7 @@ export const targetSchema = z.strictObject({
 export const stepSchema = z.strictObject({
   name: nameSchema.describe("Unique in the project."),
   dependsOn: z.array(nameSchema).optional().describe("Steps that must be ready before this one starts."),
+  context: z.string().min(1).optional().describe("The kubeconfig context that it deploys to. Default: the target's."),
   ...Object.fromEntries(
     Object.values(STEP_KINDS).flatMap(({ fields }) => Object.entries(z.object(fields).partial().shape)),
   ),

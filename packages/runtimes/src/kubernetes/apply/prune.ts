@@ -8,6 +8,7 @@ import { deleteExactly, goneBy, untilGone } from "./patience.ts";
 
 /** Built-in finalizers need nothing that is pruned later, so a slow one does not hold the release up. */
 const BUILT_IN_WAIT_MS = 15_000;
+const RANKS_PER_STEP = 100;
 
 async function remove(
   { address, live, record, change }: Removal,
@@ -43,9 +44,10 @@ export async function removeInOrder(
 ): Promise<void> {
   const rankOf = ({ live, record }: Removal): number => {
     const tier = tierOf(live);
-    return tier === FOUNDATION_TIER ? 0 : depthOf(record.step) * 100 + tier;
+    return tier === FOUNDATION_TIER ? 0 : depthOf(record.step) * RANKS_PER_STEP + tier;
   };
-  for (const [, group] of [...groupBy(removals, rankOf)].sort(([one], [other]) => other - one)) {
+  for (const [rank, group] of [...groupBy(removals, rankOf)].sort(([one], [other]) => other - one)) {
+    await context.turn?.(Math.floor(rank / RANKS_PER_STEP));
     const outcomes = await Promise.allSettled(group.map((removal) => remove(removal, cluster, context)));
     context.signal.throwIfAborted();
     const problems = outcomes.flatMap((outcome, index) =>

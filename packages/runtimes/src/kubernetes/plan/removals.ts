@@ -84,7 +84,12 @@ export async function keepNeededContainers(removals: Removal[], items: Item[], s
   const containers = removals.filter(({ live }) => [NAMESPACE, CRD].includes(groupKind(live)));
   if (containers.length === 0) return;
   const kept = removals.filter(({ change }) => !change || change.keep);
-  const staying = [...items.map(({ object }) => object), ...kept.map(({ live }) => live)];
+  const others = survey.input.neighbours.upstream.flatMap(({ spec }) => spec.resources);
+  const staying = [
+    ...items.map(({ object }) => object),
+    ...kept.map(({ live }) => live),
+    ...others.map(({ attributes }) => attributes as KubeObject),
+  ];
   await Promise.all(
     containers.map(async ({ live, change }) => {
       if (change) change.keep ??= await whyStillNeeded(live, staying, survey);

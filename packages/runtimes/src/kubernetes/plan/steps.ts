@@ -1,4 +1,4 @@
-import { identityOf, memo, type ResourceRecord, type Step, type StepRecord } from "@fairlead/model";
+import { depthsOf, identityOf, type ResourceRecord, type Step, type StepRecord } from "@fairlead/model";
 import { type Item, itemOf, recordOf } from "../item.ts";
 import { dataLostWith, hasKeepPolicy } from "../kinds.ts";
 import { type Attempt, type HookPlanInput, type HookRun, planHookRuns } from "./hooks.ts";
@@ -17,14 +17,6 @@ export interface StepPlan {
   removed?: true;
   hookRuns: HookRun[];
   hooks: Item[];
-}
-
-function depthsOf(steps: Step[]): (name: string) => number {
-  const depths = new Map<string, number>();
-  const byName = new Map(steps.map((step) => [step.name, step]));
-  const depthOf = (name: string): number =>
-    memo(depths, name, () => Math.max(-1, ...(byName.get(name)?.dependsOn ?? []).map(depthOf)) + 1);
-  return depthOf;
 }
 
 /** A run that was cut short is carried on, hooks and all. After a real failure the hooks start over. */
