@@ -50,13 +50,11 @@ const OBJECTS: Record<string, fc.Arbitrary<Untyped>> = {
   service: ports.map((ports) => service("web", { spec: { ports } })),
   deployment: web,
   autoscaler: fc.constantFrom(10, 20).map((maxReplicas) => autoscaler("web", { spec: { maxReplicas } })),
-  role: fc
-    .shuffledSubarray(["get", "list", "watch"], { minLength: 1 })
-    .map((verbs) =>
-      manifest("rbac.authorization.k8s.io/v1", "Role", "reader", {
-        rules: [{ apiGroups: [""], resources: ["pods"], verbs }],
-      }),
-    ),
+  role: fc.shuffledSubarray(["get", "list", "watch"], { minLength: 1 }).map((verbs) =>
+    manifest("rbac.authorization.k8s.io/v1", "Role", "reader", {
+      rules: [{ apiGroups: [""], resources: ["pods"], verbs }],
+    }),
+  ),
 };
 
 export const SLOTS = Object.keys(OBJECTS);

@@ -93,7 +93,6 @@ export class Journal {
       if (goal.operation === "apply") this.#ledger.commit = goal.commit;
     }
     await this.#store();
-    if (outcome !== "interrupted") await this.sweep();
   }
 
   /** Removes the specs that the history no longer names. */

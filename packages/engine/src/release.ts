@@ -5,12 +5,18 @@ import {
   type PlannedChange,
   type Problem,
   problemsOf,
+  withGrace,
 } from "@fairlead/model";
 import type { Binding, Settings } from "./job.ts";
 import { Journal } from "./journal.ts";
 import { emitterFor } from "./locking.ts";
 import type { Plan } from "./plan.ts";
 import { runSteps } from "./steps.ts";
+
+/** GitHub gives a cancelled job 7.5 s, and the lock must still be freed after this. */
+const RECORD_WITHIN_MS = 3000;
+/** Failures that say nothing about the release itself. */
+const OUT_OF_SIGHT = ["cluster-unreachable", "hook-unseen"];
 
 export interface ReleaseOutcome {
   revision: number;
@@ -19,7 +25,7 @@ export interface ReleaseOutcome {
   done: Set<PlannedChange>;
   errors: Problem[];
   warnings: Problem[];
-  /** The run was cancelled or lost its lock, so nothing more may be written. */
+  /** The run was cancelled, or lost its lock or its cluster, so it is for the next run to go on. */
   interrupted: boolean;
 }
 
@@ -36,7 +42,9 @@ export async function runRelease(
   const { revision } = journal.release;
   const interruption = AbortSignal.any([settings.signal, lock.signal]);
   interruption.throwIfAborted();
-  await journal.begin();
+  const recorded = (storing: Promise<void>): Promise<void> =>
+    withGrace(settings.signal, RECORD_WITHIN_MS, () => storing);
+  await recorded(journal.begin());
   emit({ type: "phase", phase: journal.release.phase, revision });
 
   const done = new Set(plan.changes.filter(({ action }) => action === "orphan"));
@@ -58,7 +66,7 @@ export async function runRelease(
     },
     record: (record) => journal.record(record),
     forget: (id, context) => journal.forget({ id, context }),
-    hooksDone: (step, token) => journal.hooksDone(step, token),
+    hooksDone: (step, token) => recorded(journal.hooksDone(step, token)),
     failed(problem) {
       errors.push(problem);
       if (options.abortOnError) stop.abort();
@@ -67,10 +75,14 @@ export async function runRelease(
     emit,
   };
 
-  let finished = await runSteps(plan, context, { finished: (step) => journal.stepFinished(step), threw });
+  let finished = await runSteps(plan, context, { finished: (step) => recorded(journal.stepFinished(step)), threw });
   if (finished) {
     const deletions = plan.changes.filter(({ action }) => action === "delete");
-    finished = await plan.runtime.prune(deletions, context).then(
+    const prune = async (): Promise<void> => {
+      if (deletions.length > 0) await lock.confirm();
+      await plan.runtime.prune(deletions, context);
+    };
+    finished = await prune().then(
       () => true,
       (error) => {
         threw(error);
@@ -78,10 +90,16 @@ export async function runRelease(
       },
     );
   }
-  const interrupted = !finished && interruption.aborted;
-  if (interrupted) errors.push(...problemsOf(interruption.reason));
+  const aborted = !finished && interruption.aborted;
+  if (aborted) errors.push(...problemsOf(interruption.reason));
+  let interrupted = aborted || errors.some(({ code }) => OUT_OF_SIGHT.includes(code));
   const outcome = finished && errors.length === 0 ? "succeeded" : "failed";
-  await journal.end(interrupted ? "interrupted" : outcome).catch((error) => errors.push(...problemsOf(error)));
+  await recorded(journal.end(interrupted ? "interrupted" : outcome)).catch((error) => {
+    errors.push(...problemsOf(error));
+    interrupted = true;
+  });
+  // The release stands either way, and a later one sweeps again.
+  if (!interrupted) await recorded(journal.sweep()).catch((error) => warnings.push(...problemsOf(error)));
   emit({ type: "phase", phase: errors.length > 0 ? "failed" : "succeeded", revision });
   return { revision, ledger: journal.ledger, done, errors, warnings, interrupted };
 }

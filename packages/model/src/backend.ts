@@ -2,8 +2,6 @@ import type { Json } from "./json.ts";
 import type { Ledger } from "./release.ts";
 import type { Spec } from "./spec.ts";
 
-export { withGrace } from "./grace.ts";
-
 /** The right to write. `check` throws once it has lapsed, so call it just before each write leaves. */
 export interface Fence {
   /** Aborts, with a FairleadError as its reason, when the right is found to be lost. */

@@ -5,6 +5,7 @@ export * from "./diff.ts";
 export * from "./duration.ts";
 export * from "./events.ts";
 export * from "./git.ts";
+export * from "./grace.ts";
 export * from "./id.ts";
 export * from "./json.ts";
 export * from "./lane.ts";

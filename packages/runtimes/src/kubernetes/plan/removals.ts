@@ -50,7 +50,12 @@ function holds(container: KubeObject, object: KubeObject): boolean {
   return groupKind(object) === groupKind(definedType(container));
 }
 
-async function foreignTenant(container: KubeObject, survey: Survey): Promise<KubeObject | undefined> {
+function takesAlong({ kind, metadata }: KubeObject): string {
+  return `deleting it would also delete ${kind} ${metadata.name}`;
+}
+
+/** Why other targets' objects stand in the way, or may. */
+async function foreignTenancy(container: KubeObject, survey: Survey): Promise<string | undefined> {
   const isNamespace = groupKind(container) === NAMESPACE;
   const kinds = isNamespace ? TENANT_KINDS : [definedType(container)];
   const labelSelector = `${OWNER_LABEL},${OWNER_LABEL} notin (${survey.owners})`;
@@ -60,11 +65,15 @@ async function foreignTenant(container: KubeObject, survey: Survey): Promise<Kub
       const address = type && { type, namespace: isNamespace ? container.metadata.name : undefined };
       const listing =
         address && survey.cluster.list(address, { labelSelector, metadataOnly: true, signal: survey.input.signal });
-      return (await listing?.catch(unlessForbidden(undefined)))?.items ?? [];
+      const list = await listing?.catch(unlessForbidden(null));
+      if (list === null)
+        return `this identity may not list ${kind} objects, to see whether other targets have any there`;
+      // Controllers copy labels onto what they make, and those objects are no target's.
+      const tenant = list?.items.find(({ metadata }) => !metadata.ownerReferences?.length);
+      return tenant && takesAlong(tenant);
     }),
   );
-  // Controllers copy labels onto what they make, and those objects are no target's.
-  return found.flat().find(({ metadata }) => !metadata.ownerReferences?.length);
+  return found.find(Boolean);
 }
 
 async function whyStillNeeded(
@@ -75,8 +84,8 @@ async function whyStillNeeded(
   if (groupKind(container) === NAMESPACE && container.metadata.name === releaseNamespace(survey.input.target.backend)) {
     return "releases are stored in it";
   }
-  const tenant = staying.find((object) => holds(container, object)) ?? (await foreignTenant(container, survey));
-  return tenant && `deleting it would also delete ${tenant.kind} ${tenant.metadata.name}`;
+  const tenant = staying.find((object) => holds(container, object));
+  return tenant ? takesAlong(tenant) : foreignTenancy(container, survey);
 }
 
 /** No approval lets a namespace or CRD take along what the plan does not delete, or what another target owns. */
