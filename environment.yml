@@ -12,3 +12,6 @@ dependencies:
   - kustomize=5.8.1
   - act=0.2.87
   - actionlint=1.7.12
+  - flux=2.8.8
+  - time=1.10
+  - openssl=3.6.5
