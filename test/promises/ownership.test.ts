@@ -1,5 +1,16 @@
 import { describe, expect, test } from "vitest";
-import { actions, autoscaler, codes, configMap, deployment, type Project, project, service } from "../rig/index.ts";
+import {
+  actions,
+  autoscaler,
+  codes,
+  configMap,
+  deployment,
+  manifest,
+  type Project,
+  project,
+  service,
+} from "../rig/index.ts";
+import { until } from "./until.ts";
 
 const wait = false;
 const web = deployment("web");
@@ -55,7 +66,59 @@ describe.concurrent("hand edits", () => {
   });
 });
 
+describe.concurrent("what clashes with git", () => {
+  const ports = (...list: object[]) => service("web", { spec: { ports: list } });
+  const volume = (source: object) =>
+    deployment("web", {}, { spec: { template: { spec: { volumes: [{ name: "v", ...source }] } } } });
+  const probe = (readinessProbe: object) => deployment("web", { readinessProbe });
+  const CLASHES = [
+    ["a named port", ports({ name: "http", port: 80 }), ports({ name: "http", port: 81 })],
+    ["the only port", ports({ port: 80 }), ports({ port: 81 })],
+    [
+      "a container's port",
+      ...[80, 81].map((containerPort) => deployment("web", { ports: [{ name: "a", containerPort }] })),
+    ],
+    ["a volume's source", volume({ hostPath: { path: "/a" } }), volume({ emptyDir: { medium: "Memory" } })],
+    ["a probe's handler", probe({ tcpSocket: { port: 80 } }), probe({ exec: { command: ["true"] } })],
+  ];
+  const converges = async (app: Project, authored: { spec: object }) => {
+    const { changes } = await app.plan();
+    expect(changes).toMatchObject([{ action: "update" }]);
+    expect((await app.apply({ wait })).changes).toEqual(changes);
+    expect((await app.live(authored)).spec).toMatchObject(authored.spec);
+    expect((await app.plan({ full: true })).changes).toEqual([]);
+  };
+
+  test.for(CLASHES)("is taken back when it is a hand edit of %s", async ([, authored, other]) => {
+    const app = project([authored]);
+    await app.apply({ wait });
+    await app.patch(authored, other);
+    await converges(app, authored);
+  });
+
+  test.for(CLASHES)("goes when it is %s of an object that is adopted", async ([, authored, other]) => {
+    const app = project([authored]);
+    await app.kubectl(["create", "namespace", app.name]);
+    await app.kubectl(["apply", "-f", "-"], other);
+    await converges(app, authored);
+  });
+});
+
 describe.concurrent("a controller's field", () => {
+  test("that git only holds a place for is left, as in an aggregated role", async () => {
+    const app = project();
+    const aggregationRule = {
+      clusterRoleSelectors: [{ matchLabels: { "rbac.authorization.k8s.io/aggregate-to-view": "true" } }],
+    };
+    const role = manifest("rbac.authorization.k8s.io/v1", "ClusterRole", app.name, { aggregationRule, rules: [] });
+    await app.set(role).apply();
+    await until(async () =>
+      (await app.kubectl(["get", "clusterrole", app.name, "-o", "jsonpath={.rules}"])).includes("verbs"),
+    );
+    expect((await app.plan({ full: true })).changes).toEqual([]);
+    expect((await app.must("drift")).changes).toEqual([]);
+  });
+
   test("is left while git leaves it, refused when git changes it, and taken with forceApply", async () => {
     const settings = (held: string, other: string) => configMap("a", { held, other });
     const app = project([settings("1", "1")]);

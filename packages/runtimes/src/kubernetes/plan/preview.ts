@@ -1,12 +1,10 @@
-import type { Address, ApiError, Cluster, KubeObject, WriteOptions } from "@fairlead/kube";
+import type { Address, Cluster, KubeObject, WriteOptions } from "@fairlead/kube";
 import {
   digest,
-  type IndexPath,
   type Json,
   type JsonObject,
   type Path,
   parseJson,
-  parsePath,
   stringifyJson,
   valueAt,
   withValue,
@@ -14,7 +12,7 @@ import {
 import { obsoletePaths } from "../fields/claim.ts";
 import type { Settlement } from "../fields/ownership.ts";
 import { hasStatus, isMalformed } from "../refusal.ts";
-import { byKey } from "./intent.ts";
+import { obstacles } from "./obstacles.ts";
 
 /** A write that must come before the apply, where server-side apply alone cannot get there. */
 export type Prelude = { kind: "clear"; paths: Path[] } | { kind: "put" };
@@ -31,6 +29,14 @@ export interface Call {
   options: WriteOptions;
 }
 
+/** A strategic patch removes a list item only if it says so. */
+function deletingItem(patch: KubeObject, path: Path): KubeObject {
+  const [list, last] = [path.slice(0, -1), path.at(-1)];
+  const items = valueAt(patch, list);
+  if (typeof last !== "object" || !("key" in last) || !Array.isArray(items)) return patch;
+  return withValue(patch, list, [...items, { ...last.key, $patch: "delete" }]);
+}
+
 export async function sendPrelude(
   call: Call,
   prelude: Prelude,
@@ -45,19 +51,13 @@ export async function sendPrelude(
       options,
     );
   }
-  const patch = prelude.paths.reduce((rest, path) => withValue(rest, path, null), body);
-  return cluster.patch(address, "strategic", patch, options).catch((error) => {
+  const isField = (path: Path): boolean => typeof path.at(-1) === "string";
+  const patch = prelude.paths.filter(isField).reduce((rest, path) => withValue(rest, path, null), body);
+  return cluster.patch(address, "strategic", prelude.paths.reduce(deletingItem, patch), options).catch((error) => {
     // Custom resources know no strategic merge.
     if (!hasStatus(error, 415)) throw error;
     return cluster.patch(address, "merge", patch, options);
   });
-}
-
-/** Fields that the server blames and that nobody authored, such as the default `rollingUpdate` beside `Recreate`. */
-function blockingPaths(error: ApiError, body: KubeObject, live: KubeObject): Path[] {
-  return error.causes
-    .map(({ field }) => byKey(live, (parsePath(field ?? "") ?? []) as IndexPath))
-    .filter((path) => valueAt(live, path) !== undefined && valueAt(body, path) === undefined);
 }
 
 /** A dry-run cannot make a claim first, so what the claim frees is removed by hand and defaulted by the server. */
@@ -97,10 +97,9 @@ export async function previewUpdate(
   } catch (refusal) {
     if (!isMalformed(refusal)) throw refusal;
     const obsolete = obsoletePaths(claim, body);
-    const blocking = blockingPaths(refusal, body, live);
-    const paths = [...blocking, ...obsolete.filter((path) => typeof path.at(-1) === "string")];
-    const preludes: Prelude[] = [];
-    if (refusal.status === 422 && (blocking.length > 0 || claim.managedFields)) preludes.push({ kind: "clear", paths });
+    const preludes = (refusal.status === 422 ? obstacles(refusal, body, live) : [])
+      .filter((blocking) => blocking.length > 0 || claim.managedFields)
+      .map((blocking): Prelude => ({ kind: "clear", paths: [...blocking, ...obsolete] }));
     if (mayPut) preludes.push({ kind: "put" });
     for (const prelude of preludes) {
       try {
