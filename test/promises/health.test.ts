@@ -15,11 +15,10 @@ import {
   statefulSet,
   uniqueName,
 } from "../rig/index.ts";
+import { until } from "./until.ts";
 
 const reported = (app: Project, text: string) =>
-  expect
-    .poll(() => app.events.some((event) => event.type === "health" && event.health.message?.includes(text)))
-    .toBe(true);
+  until(() => app.events.some((event) => event.type === "health" && event.health.message?.includes(text)));
 
 describe.concurrent("built-in kinds", () => {
   const replicaSet = { ...deployment("set"), kind: "ReplicaSet" };
@@ -83,9 +82,17 @@ describe.concurrent("built-in kinds", () => {
     const app = project([statefulSet("db", images.crashLoop)]);
     await app.run("apply");
     await app.set(statefulSet("db")).apply({ wait: false });
-    await expect
-      .poll(async () => (await app.run("validate")).errors[0]?.message)
-      .toContain(`kubectl delete pod -n ${app.name} db-0`);
+    const explanation = async () => (await app.run("validate")).errors[0]?.message ?? "";
+    expect(await until(async () => /Run: .*/.exec(await explanation())?.[0])).toBe(
+      `Run: kubectl delete pod -n ${app.name} db-0`,
+    );
+  });
+
+  test("a Job that removes itself is seen to end, and is not run again", async () => {
+    const app = project([job("once", {}, { spec: { ttlSecondsAfterFinished: 0 } })]);
+    await app.apply();
+    await until(async () => !(await app.live(job("once"))));
+    expect((await app.plan()).changes).toEqual([]);
   });
 
   test("a step waits until those that it depends on are ready", async () => {

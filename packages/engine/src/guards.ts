@@ -43,6 +43,15 @@ function guardReplacement(change: PlannedChange, { forceReplaceOnError }: StepOp
     : `It must be deleted and created again. Set forceReplaceOnError, or approve it with ${APPROVAL}.`;
 }
 
+/** What the plan shows as staying must not go with its namespace or CRD. */
+function spareContainers(changes: PlannedChange[]): void {
+  const orphans = new Set(changes.filter(({ action }) => action === "orphan").map(({ id }) => id));
+  for (const change of changes) {
+    const tenant = change.action === "delete" && change.takesAlong?.find((id) => orphans.has(id));
+    if (tenant) orphan(change, `deleting it would also delete ${tenant}, which stays`);
+  }
+}
+
 /** A render that comes back empty or much smaller is more often a mistake than a wish. */
 function guardMassDeletion(changes: PlannedChange[], { spec, records, approved }: GuardInput): Problem[] {
   const byId = new Map(records.map((record) => [locatedId(record), record]));
@@ -72,5 +81,6 @@ export function guard(changes: PlannedChange[], input: GuardInput): Problem[] {
     if (change.action === "delete") guardDeletion(change, settings, approved(locatedId(change)));
     if (change.action === "replace") guardReplacement(change, settings, approved(locatedId(change)));
   }
+  spareContainers(changes);
   return sweeping ? [] : guardMassDeletion(changes, input);
 }

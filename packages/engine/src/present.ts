@@ -31,6 +31,7 @@ function presentChange(planned: PlannedChange, masker: Masker): Change {
     wasSensitive,
     driftedFields,
     takesData: _data,
+    takesAlong: _along,
     keep: _keep,
     ...change
   } = planned;

@@ -21,6 +21,8 @@ export interface PlannedChange extends Omit<Change, "fields" | "diff"> {
   driftedFields?: Record<string, FieldChange["drift"]>;
   /** Set on a `delete` or `replace` that destroys data: what is lost. */
   takesData?: string;
+  /** Set on a `delete` that cannot spare these other deletions' resources, so that it stays if one of them does. */
+  takesAlong?: string[];
   /** Set on a `delete` that must not happen even with approval: why. */
   keep?: string;
 }

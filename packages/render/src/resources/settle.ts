@@ -116,7 +116,8 @@ export async function settleResources(
       });
       if (!unstable) continue;
       const where = unstable.map(formatPath).join(", ");
-      const remedy = "Set the value yourself, or have the chart reuse the live one with `lookup`.";
+      const remedy =
+        "Once it is live, that whole value is kept, even if it is edited. Set it yourself, or have the chart reuse the live one with `lookup`.";
       warnings.push(
         problem("unstable-render", `${id} differs between two renders, at ${where}. ${remedy}`, { id, place }),
       );

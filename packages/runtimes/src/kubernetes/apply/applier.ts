@@ -7,17 +7,19 @@ import {
   identityOf,
   memo,
   type PlannedChange,
+  problem,
   type Step,
 } from "@fairlead/model";
 import { Waiter } from "../health/wait.ts";
 import type { Item } from "../item.ts";
-import { CRD, FOUNDATION_TIER, NAMESPACE, tierOf } from "../kinds.ts";
+import { CRD, FOUNDATION_TIER, NAMESPACE, removesItself, tierOf } from "../kinds.ts";
 import type { Outcome } from "../plan/outcome.ts";
 import type { Removal } from "../plan/removals.ts";
 import type { StepPlan } from "../plan/steps.ts";
 import type { Survey } from "../plan/survey.ts";
 import { problemsAbout } from "../refusal.ts";
 import { type HookHost, runHooks } from "./hooks.ts";
+import { userFinder } from "./in-use.ts";
 import { neededDeadline, servedAddress } from "./patience.ts";
 import { removeInOrder } from "./prune.ts";
 import { write } from "./write.ts";
@@ -66,10 +68,11 @@ export class Applier {
       .sort((one, other) => other.record.depth - one.record.depth)
       .flatMap(({ hookRuns }) => hookRuns);
     const approved = new Set(deletions);
-    const removals = this.#removals.filter(({ change }) => change && approved.has(change));
     const depthOf = (step: string): number => input.ledger.steps[step]?.depth ?? 0;
     const waiting = { ...context, deadline: input.spec.options?.noWait ? undefined : context.deadline };
     return this.#withHost(context, waiting.deadline, async (host) => {
+      const planned = this.#removals.filter(({ change }) => change && approved.has(change));
+      const removals = await this.#unused(planned, context);
       const last = (removal: Removal): boolean => groupKind(removal.live) === NAMESPACE;
       for (const run of runs) if (run.phase === "pre-delete") await runHooks(run, host);
       await removeInOrder(
@@ -84,6 +87,18 @@ export class Applier {
       const spent = [...this.#steps.values()].filter(({ removed }) => removed).flatMap(({ hooks }) => hooks);
       for (const { id } of spent) if (!this.#removals.some(({ record }) => record.id === id)) context.forget(id);
     });
+  }
+
+  /** The others stay on record, so a later apply deletes them. */
+  async #unused(removals: Removal[], context: ApplyContext): Promise<Removal[]> {
+    const outcomes = [...this.#steps.values()].flatMap((step) => step.outcomes);
+    const userOf = userFinder(outcomes, this.#survey, context.signal);
+    const users = await Promise.all(removals.map(({ live }) => userOf(live)));
+    for (const [index, { record }] of removals.entries()) {
+      const message = `${record.id} stays until a later apply, since the Pod ${users[index]} still uses it.`;
+      if (users[index]) context.warn(problem("still-used", message, record));
+    }
+    return removals.filter((_, index) => !users[index]);
   }
 
   async #withHost<T>(
@@ -138,6 +153,7 @@ export class Applier {
       try {
         if (!(await this.#prepare(item, host))) return undefined;
         const address = await servedAddress(this.#survey.cluster, item.object, context);
+        if (removesItself(item.object) && host.deadline) await waiter.prepare(address);
         const { answer, record } = await write(outcome, address, this.#survey, context);
         if (record) context.record(record);
         context.done(change as PlannedChange);

@@ -1,7 +1,7 @@
 import type { ApiType, Cluster, KubeObject } from "@fairlead/kube";
 import { FairleadError, type Masker } from "@fairlead/model";
 import { learnSecretValues } from "../secrets.ts";
-import { isCurrent, mayBelongTo, POD_TYPE, secretsUsedBy, type Trouble, troubleOf } from "./pods.ts";
+import { configurationUsedBy, isCurrent, mayBelongTo, POD_TYPE, type Trouble, troubleOf } from "./pods.ts";
 import { runsPods } from "./rules.ts";
 
 const EVENT_TYPE: ApiType = { apiVersion: "v1", kind: "Event", plural: "events", namespaced: true };
@@ -75,7 +75,7 @@ async function lastLogLines({ pod, container, logs }: Trouble, { cluster, signal
 async function learnPodSecrets(pod: KubeObject, { cluster, masker, signal }: Inquiry): Promise<true> {
   const { namespace } = pod.metadata;
   const secrets = await Promise.all(
-    secretsUsedBy(pod).map((name) => cluster.get({ type: SECRET_TYPE, namespace, name }, { signal })),
+    configurationUsedBy(pod, "Secret").map((name) => cluster.get({ type: SECRET_TYPE, namespace, name }, { signal })),
   );
   for (const secret of secrets) if (secret) learnSecretValues(secret, masker);
   return true;

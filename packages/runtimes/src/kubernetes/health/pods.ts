@@ -107,13 +107,18 @@ export async function isCurrent(
   }
 }
 
-/** The Secrets that a Pod can print. */
-export function secretsUsedBy(pod: KubeObject): string[] {
+const REFERRING_FIELDS = {
+  Secret: ["secret", "secretRef", "secretKeyRef"],
+  ConfigMap: ["configMap", "configMapRef", "configMapKeyRef"],
+};
+
+/** The names of the Secrets or ConfigMaps that the containers of a Pod or a workload are given. */
+export function configurationUsedBy(pod: KubeObject, kind: keyof typeof REFERRING_FIELDS): string[] {
   const names = new Set<string>();
   const visit = (value: unknown, key: string): void => {
     if (Array.isArray(value)) for (const item of value) visit(item, key);
     if (!isObject(value)) return;
-    if (["secret", "secretRef", "secretKeyRef"].includes(key)) names.add(String(value.secretName ?? value.name));
+    if (REFERRING_FIELDS[kind].includes(key)) names.add(String(value.secretName ?? value.name));
     for (const [name, child] of Object.entries(value)) visit(child, name);
   };
   visit(pod.spec, "spec");

@@ -3,6 +3,8 @@ import { memo } from "@fairlead/model";
 
 interface Collection {
   objects: Map<string, KubeObject>;
+  /** The last state of each object that was deleted while it was watched. */
+  departed: Map<string, KubeObject>;
   listeners: Map<string, Set<(object: KubeObject | undefined) => void>>;
   synced: Promise<void>;
   /** Rejects if the watch fails for good. */
@@ -32,10 +34,11 @@ export class Watcher {
     labelSelector: string,
     listener: (object: KubeObject | undefined) => void,
   ): Promise<never> {
-    const { listeners, broken } = this.#follow(address, labelSelector);
+    const { listeners, departed, broken } = this.#follow(address, labelSelector);
     const name = address.name as string;
     const objects = await this.objects(address, labelSelector);
     memo(listeners, name, () => new Set()).add(listener);
+    if (!objects.has(name) && departed.has(name)) listener(departed.get(name));
     listener(objects.get(name));
     return broken;
   }
@@ -47,6 +50,7 @@ export class Watcher {
   #follow({ type, namespace }: Address, labelSelector?: string): Collection {
     return memo(this.#collections, `${type.apiVersion}:${type.kind}:${namespace}:${labelSelector}`, () => {
       const objects: Collection["objects"] = new Map();
+      const departed: Collection["departed"] = new Map();
       const listeners: Collection["listeners"] = new Map();
       const onChange = (change: string, object: KubeObject): void => {
         const { name } = object.metadata;
@@ -55,6 +59,7 @@ export class Watcher {
         for (const listener of listeners.get(name) ?? []) listener(object);
         if (change !== "DELETED") return;
         objects.delete(name);
+        departed.set(name, object);
         for (const listener of listeners.get(name) ?? []) listener(undefined);
       };
       let onSynced = (): void => {};
@@ -67,7 +72,7 @@ export class Watcher {
       );
       const broken = following.then(() => new Promise<never>(() => {}));
       broken.catch(() => {});
-      return { objects, listeners, synced, broken };
+      return { objects, departed, listeners, synced, broken };
     });
   }
 }

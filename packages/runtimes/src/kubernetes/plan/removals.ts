@@ -101,7 +101,9 @@ export async function keepNeededContainers(removals: Removal[], items: Item[], s
   ];
   await Promise.all(
     containers.map(async ({ live, change }) => {
-      if (change) change.keep ??= await whyStillNeeded(live, staying, survey);
+      if (!change) return;
+      change.keep ??= await whyStillNeeded(live, staying, survey);
+      change.takesAlong = removals.filter((removal) => holds(live, removal.live)).map(({ record }) => record.id);
     }),
   );
 }

@@ -39,6 +39,15 @@ function hookHelpers(planner: ObjectPlanner): Pick<HookPlanInput, "lookAhead" | 
   return { lookAhead: (item) => planner.lookAhead(item), guarded: (item, work) => planner.guarded(item, work) };
 }
 
+function warnOfIdleEdits(hooks: Item[], runs: HookRun[], survey: Survey): void {
+  const due = new Set(runs.flatMap((run) => run.finished ?? run.hooks.map(({ item }) => item)));
+  for (const item of hooks) {
+    const [recorded, phases] = [survey.recordOf(item)?.hash, item.hook?.phases.join(", ")];
+    if (due.has(item) || !phases || recorded === undefined || recorded === item.hash) continue;
+    survey.warn("hook-not-run", `${item.id} changed, but is not run now: it is a ${phases} hook.`, item.resource);
+  }
+}
+
 export function planSteps(
   outcomes: Outcome[],
   removals: Removal[],
@@ -66,6 +75,7 @@ export function planSteps(
       const event = operation === "rollback" && !attempt.install ? "rollback" : forward;
       const input = { step: name, hooks, event, attempt, stepDigest: record.digest, ...hookHelpers(planner) } as const;
       const hookRuns = await planHookRuns(input, survey);
+      warnOfIdleEdits(hooks, hookRuns, survey);
       // An edit to a hook of some other phase is recorded, but is no reason for a release.
       const idle = !plan.resumed && hookRuns.length === 0 && !own.some(({ change }) => change);
       return idle ? plan : { ...plan, record: { ...record, attempt }, hookRuns };
