@@ -15,3 +15,7 @@ dependencies:
   - flux=2.8.8
   - time=1.10
   - openssl=3.6.5
+  - go-sops=3.13.1
+  - vault=2.0.1
+  - minio-server=2025.01.20.14.49.07
+  - moto=5.1.22

@@ -1,23 +1,6 @@
 import { type IndexPath, isObject, type Json, type JsonObject, type Path, valueAt } from "@fairlead/model";
 
-/** The scalars that `wanted` accepts. It runs over every spec, so it builds a path only for what it finds. */
-export function leavesOf(root: Json | undefined, wanted: (leaf: Json) => boolean): { path: IndexPath; leaf: Json }[] {
-  const leaves: { path: IndexPath; leaf: Json }[] = [];
-  const path: IndexPath = [];
-  const visit = (value: Json | undefined): void => {
-    if (typeof value !== "object") {
-      if (value !== undefined && wanted(value)) leaves.push({ path: [...path], leaf: value });
-      return;
-    }
-    for (const key in value) {
-      path.push(Array.isArray(value) ? Number(key) : key);
-      visit((value as JsonObject)[key]);
-      path.pop();
-    }
-  };
-  visit(root);
-  return leaves;
-}
+export { leavesOf } from "@fairlead/model";
 
 /** Where two values differ. A list or mapping whose keys differ counts whole, so that no path holds a secret. */
 export function differingLeaves(one: Json | undefined, other: Json | undefined, path: IndexPath = []): IndexPath[] {

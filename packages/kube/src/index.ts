@@ -1,5 +1,6 @@
 export { ApiError, isConflict, isNotFound, type StatusCause } from "./api-error.ts";
 export { Cluster, FIELD_MANAGER } from "./cluster.ts";
 export { Clusters } from "./clusters.ts";
-export { pause } from "./retry.ts";
+export { Backoff, pause, retryAfterMs } from "./retry.ts";
+export { unlessAborted } from "./transport/exchange.ts";
 export type * from "./types.ts";

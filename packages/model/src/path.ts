@@ -107,3 +107,22 @@ export function startsWith(path: IndexPath, prefix: IndexPath): boolean {
 export function overlap(one: IndexPath, other: IndexPath): boolean {
   return startsWith(one, other) || startsWith(other, one);
 }
+
+/** The scalars that `wanted` accepts. It runs over every spec, so it builds a path only for what it finds. */
+export function leavesOf(root: Json | undefined, wanted: (leaf: Json) => boolean): { path: IndexPath; leaf: Json }[] {
+  const leaves: { path: IndexPath; leaf: Json }[] = [];
+  const path: IndexPath = [];
+  const visit = (value: Json | undefined): void => {
+    if (typeof value !== "object") {
+      if (value !== undefined && wanted(value)) leaves.push({ path: [...path], leaf: value });
+      return;
+    }
+    for (const key in value) {
+      path.push(Array.isArray(value) ? Number(key) : key);
+      visit((value as JsonObject)[key]);
+      path.pop();
+    }
+  };
+  visit(root);
+  return leaves;
+}

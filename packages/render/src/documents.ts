@@ -26,6 +26,8 @@ export interface Manifest {
   /** Present when it stands in a user's file as it is. */
   source?: Source;
   unstable?: Path[];
+  /** Decrypted values that went into it. */
+  secrets?: string[];
 }
 
 /** Undefined unless the whole text is JSON objects, one after another. */

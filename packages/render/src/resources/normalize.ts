@@ -1,4 +1,4 @@
-import { isObject, type JsonObject } from "@fairlead/model";
+import { isObject, type JsonObject, schemeOf } from "@fairlead/model";
 import type { Manifest } from "../documents.ts";
 import { isSecret } from "../secrets.ts";
 import { formatPath, type Path } from "../values.ts";
@@ -54,7 +54,7 @@ function foldSecret(secret: JsonObject, defects: Defect[]): JsonObject {
       // The server reads null as empty, and skips line breaks in base64.
       const value = written ?? "";
       if (typeof value !== "string") refuse([field, key], "the value is not text. Put it in quotes.");
-      else if (field === "stringData") data.set(key, Buffer.from(value).toString("base64"));
+      else if (field === "stringData" || schemeOf(value)) data.set(key, Buffer.from(value).toString("base64"));
       else {
         const encoded = value.replace(/[\r\n]/g, "");
         if (encoded.length % 4 === 0 && /^[A-Za-z\d+/]*={0,2}$/.test(encoded)) data.set(key, encoded);

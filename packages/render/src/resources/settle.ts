@@ -16,6 +16,7 @@ import { NAMESPACE } from "../field-schemas.ts";
 import { isSecret } from "../secrets.ts";
 import { locate } from "../source.ts";
 import { formatPath, type Path } from "../values.ts";
+import { findCiphertext } from "./ciphertext.ts";
 import { type Defect, normalize } from "./normalize.ts";
 import { findScopes } from "./scope.ts";
 
@@ -48,6 +49,13 @@ function nameDefect({ name, generateName }: JsonObject): string | undefined {
 /** `fallback` is absent for a cluster-scoped kind. */
 function settle({ object }: Manifest, fallback: string | undefined): Settled {
   const metadata = isObject(object.metadata) ? object.metadata : {};
+  const path = findCiphertext(object);
+  if (path) {
+    const remedy = "Whole files are decrypted in a manifests step and in valuesFiles, so move it there.";
+    return {
+      defects: [{ code: "ciphertext", message: `holds SOPS ciphertext at ${formatPath(path)}. ${remedy}`, path }],
+    };
+  }
   const message = nameDefect(metadata);
   if (message) return { defects: [{ code: "invalid-name", message, path: ["metadata", "name"] }] };
   const namespace = fallback && (metadata.namespace === "" ? fallback : (metadata.namespace ?? fallback));
@@ -74,7 +82,7 @@ async function problemOf(defect: Defect, { source, object }: Manifest, place: Pl
   return problem(defect.code, `${id ?? `This ${object.kind}`} ${defect.message}${other}`, about);
 }
 
-function unstablePaths({ object, unstable }: Manifest): Path[] | undefined {
+export function unstablePaths({ object, unstable }: Manifest): Path[] | undefined {
   return unstable?.map((path) => (isSecret(object) && path[0] === "stringData" ? path.with(0, "data") : path));
 }
 
@@ -113,6 +121,7 @@ export async function settleResources(
         attributes,
         place,
         ...(unstable && { unstable }),
+        ...(manifest.secrets?.length && { secrets: manifest.secrets }),
       });
       if (!unstable) continue;
       const where = unstable.map(formatPath).join(", ");

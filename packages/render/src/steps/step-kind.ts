@@ -1,4 +1,4 @@
-import type { Capabilities, JsonObject, Place, Problem, ProgramOptions } from "@fairlead/model";
+import type { Capabilities, JsonObject, Place, Problem, ProgramOptions, Recipe } from "@fairlead/model";
 import type * as z from "zod";
 import type { Checkout } from "../checkout.ts";
 import type { Manifest } from "../documents.ts";
@@ -28,10 +28,14 @@ export interface StepContext {
   run(command: string, args: string[], options?: ProgramOptions): Promise<string>;
 }
 
+/** What it takes to run a program for a step, with no project at hand. */
+export type ProgramContext = Pick<StepContext, "capabilities" | "untrusted" | "onSecret" | "once" | "run">;
+
 export interface StepOutput {
   manifests: Manifest[];
   /** The default for these manifests, in place of the target's. */
   namespace?: string;
+  recipe?: Recipe;
 }
 
 export interface StepKind<Fields extends z.ZodRawShape = z.ZodRawShape> {

@@ -1,11 +1,11 @@
 import { devNull } from "node:os";
 import { fail, ProgramError, type ProgramOptions } from "@fairlead/model";
-import type { StepContext } from "../step-kind.ts";
+import type { ProgramContext } from "../step-kind.ts";
 
 const INSTALL_HINT = "Install Helm 3.17 or newer: https://helm.sh/docs/intro/install/ tells how.";
 
 /** Helm reaches no cluster unless `options.env` names a kubeconfig. */
-export function runHelm(context: StepContext, args: string[], options: ProgramOptions = {}): Promise<string> {
+export function runHelm(context: ProgramContext, args: string[], options: ProgramOptions = {}): Promise<string> {
   // These would send Helm to a cluster other than the target's, or make it print values.
   const inherited = Object.keys(process.env).filter((name) => /^HELM_(?:KUBE|NAMESPACE$|DEBUG$)/.test(name));
   const env = {
@@ -16,7 +16,7 @@ export function runHelm(context: StepContext, args: string[], options: ProgramOp
   return context.run("helm", args, { ...options, env, installHint: INSTALL_HINT });
 }
 
-export function helmMajorVersion(context: StepContext): Promise<number> {
+export function helmMajorVersion(context: ProgramContext): Promise<number> {
   return context.once(["helm version"], async () => {
     const version = await runHelm(context, ["version", "--template={{.Version}}"]);
     const [major = 0, minor = 0] = version.match(/\d+/g)?.map(Number) ?? [];

@@ -10,7 +10,7 @@ function differences(first: Json | undefined, second: Json | undefined, path: Pa
   return ours.flatMap(([key, child]) => differences(child, valueAt(second, [key]), [...path, key]));
 }
 
-function keyOf({ object }: Manifest): string {
+export function keyOf({ object }: Manifest): string {
   return [object.kind, valueAt(object, ["metadata", "namespace"]), valueAt(object, ["metadata", "name"])].join(" ");
 }
 

@@ -1,6 +1,7 @@
 import { dumpYaml, fail, isObject, type Json, parseYamlDocuments } from "@fairlead/model";
 import { allOrProblems } from "../../problems.ts";
 import { reportCredentials } from "../../secrets.ts";
+import { decrypt, isEncrypted } from "../../sops.ts";
 import { stringsIn } from "../../values.ts";
 import type { StepContext } from "../step-kind.ts";
 import type { HelmConfig } from "./schema.ts";
@@ -12,18 +13,28 @@ export interface Values {
   /** The text of each values file, and last that of the step's own values. */
   layers: string[];
   documents: Json[];
+  /** Those that were decrypted. */
+  secrets: string[];
+}
+
+export function valuesOf(documents: Json[]): Values {
+  return { layers: documents.map(dumpYaml), documents, secrets: [] };
 }
 
 export async function readValues({ values = {}, valuesFiles = [] }: HelmConfig, context: StepContext): Promise<Values> {
   const { checkout, directory, once, onSecret } = context;
   const reads = valuesFiles.map(async (written) => {
     const path = checkout.resolve(directory, written);
-    return once(["helm values", checkout.root, path], () => {
-      const [file, text] = [checkout.nameOf(path), checkout.read(path)];
-      const documents = parseYamlDocuments(text, file);
+    return once(["helm values", checkout.root, path], async () => {
+      const [file, saved] = [checkout.nameOf(path), checkout.read(path)];
+      const written = parseYamlDocuments(saved, file);
+      const clear = written.some(isEncrypted)
+        ? await decrypt({ file, text: saved, documents: written }, context)
+        : undefined;
+      const documents = clear ? parseYamlDocuments(clear.text, file) : written;
       reportCredentials(documents, onSecret);
       if (!documents.every(isObject)) fail("invalid-values", "A values file must hold a mapping.", { place: { file } });
-      return { text, documents };
+      return { text: clear?.text ?? saved, documents, secrets: clear?.secrets.flat() ?? [] };
     });
   });
   reportCredentials(values, onSecret);
@@ -31,6 +42,7 @@ export async function readValues({ values = {}, valuesFiles = [] }: HelmConfig, 
   return {
     layers: [...files.map(({ text }) => text), dumpYaml(values)],
     documents: [...files.flatMap(({ documents }) => documents), values],
+    secrets: files.flatMap(({ secrets }) => secrets),
   };
 }
 

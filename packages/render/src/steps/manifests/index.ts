@@ -7,18 +7,26 @@ import { pathSchema } from "../../field-schemas.ts";
 import { allOrProblems } from "../../problems.ts";
 import { PROJECT_FILE } from "../../project/file-name.ts";
 import { reportSecretValues } from "../../secrets.ts";
+import { decrypt, isEncrypted } from "../../sops.ts";
 import { defineStepKind, type StepContext } from "../step-kind.ts";
 
 function isManifestEntry(name: string, isFolder: boolean): boolean {
   if (isFolder) return !name.startsWith(".") && name !== "node_modules";
-  return /\.(?:ya?ml|json)$/i.test(name) && !PROJECT_FILE.test(name) && !/^kustomization\.ya?ml$/i.test(name);
+  return (
+    /\.(?:ya?ml|json)$/i.test(name) && !PROJECT_FILE.test(name) && !/^(?:kustomization|\.sops)\.ya?ml$/i.test(name)
+  );
 }
 
 async function readFile(path: string, template: boolean, context: StepContext): Promise<Manifest[]> {
   const { checkout, once, onSecret, expressions, variables } = context;
-  const { file, text, documents } = once(["documents", checkout.root, path], () => {
-    const [file, text] = [checkout.nameOf(path), checkout.read(path)];
-    return { file, text, documents: parseDocuments(text, file, onSecret) };
+  const file = checkout.nameOf(path);
+  const { text, documents, secrets } = await once(["documents", checkout.root, path], async () => {
+    const text = checkout.read(path);
+    const documents = parseDocuments(text, file, onSecret);
+    const values = documents.map(({ value }) => value);
+    if (!values.some(isEncrypted)) return { text, documents, secrets: undefined };
+    const clear = await decrypt({ file, text, documents: values }, context);
+    return { ...clear, documents: parseDocuments(clear.text, file, onSecret) };
   });
   const fills = template && text.includes(OPENING);
   return once(["file", checkout.root, path, fills && variables], async () => {
@@ -29,7 +37,14 @@ async function readFile(path: string, template: boolean, context: StepContext): 
       reportSecretValues(filled, onSecret);
       return manifestsOf(filled, source);
     });
-    return (await allOrProblems(read)).flat();
+    const found = await allOrProblems(read);
+    // The lines of the decrypted text are not the file's.
+    const decrypted = (index: number, { object }: Manifest): Manifest => ({
+      object,
+      place: { file },
+      secrets: secrets?.[index],
+    });
+    return secrets ? found.flatMap((own, index) => own.map((manifest) => decrypted(index, manifest))) : found.flat();
   });
 }
 
