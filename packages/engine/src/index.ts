@@ -6,6 +6,6 @@ export { drift, orphaned, plan, planOffline, releases, showSpec, validate } from
 export type { Binding, Checkpoints, Job, Rendering, Settings } from "./job.ts";
 export { laneRuntime } from "./lanes/index.ts";
 export { Neighbourhood } from "./neighbours.ts";
-export { type Finding, present, presentProblems } from "./present.ts";
+export { type Finding, present, presentChange, presentProblems } from "./present.ts";
 export type { Sources } from "./references.ts";
 export { inWaves } from "./waves.ts";

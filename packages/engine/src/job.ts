@@ -3,6 +3,7 @@ import type {
   Event,
   ImageOverride,
   Masker,
+  PlannedChange,
   Problem,
   Runtime,
   Spec,
@@ -58,6 +59,8 @@ export interface Settings extends Checkpoints {
   revision?: number;
   commit: Promise<string | undefined>;
   approves(target: TargetRef, id: string): boolean;
+  /** Holds the changes of a plan or an apply to the policies. Any error refuses it. */
+  judge?(target: Target, changes: PlannedChange[]): Promise<{ errors: Problem[]; warnings: Problem[] }>;
   masker: Masker;
   signal: AbortSignal;
   emit(event: Event): void;

@@ -104,6 +104,9 @@ export async function makePlan(
   for (const change of changes) secrets.mark(change);
   const approved = (id: string): boolean => settings.approves(target, id);
   const refusals = guard(changes, { spec, records: ledger.resources, approved, sweeping: goal.sweeping === true });
+  // No policy stands in the way of a rollback.
+  const judged = operation === "apply" && purpose !== "drift";
+  const verdict = judged ? await settings.judge?.(target, changes) : undefined;
   const knownOrphans = new Set(ledger.resources.filter(({ orphan }) => orphan).map(locatedId));
   const starts = spec.resources.length > 0 && (latest === undefined || latest.operation === "destroy");
   const specDigest = digest(
@@ -121,8 +124,8 @@ export async function makePlan(
     runtime,
     secrets,
     changes,
-    errors: [...runtime.errors, ...refusals],
-    warnings: [...goal.warnings, ...runtime.warnings],
+    errors: [...runtime.errors, ...refusals, ...(verdict?.errors ?? [])],
+    warnings: [...goal.warnings, ...runtime.warnings, ...(verdict?.warnings ?? [])],
     intent: { ...ledger, resources, steps, specDigest, images, secrets: secrets.toStore(resources, false) },
     isRelease:
       operation === "rollback" ||

@@ -14,6 +14,7 @@ import {
   type TargetResult,
   unifiedDiff,
 } from "@fairlead/model";
+import { consequencesOf, predecessorsOf } from "./consequences.ts";
 
 /** A target's result before masking. */
 export interface Finding extends Partial<Omit<TargetResult, "changes" | "notApplied" | "summary">> {
@@ -23,7 +24,7 @@ export interface Finding extends Partial<Omit<TargetResult, "changes" | "notAppl
   ahead?: true;
 }
 
-function presentChange(planned: PlannedChange, masker: Masker): Change {
+export function presentChange(planned: PlannedChange, masker: Masker): Change {
   const {
     before: _before,
     after: _after,
@@ -44,9 +45,22 @@ function presentChange(planned: PlannedChange, masker: Masker): Change {
   return {
     ...change,
     ...(change.reason && { reason: masker.text(change.reason) }),
+    ...consequencesOf(change, before, after),
     fields,
     diff: unifiedDiff(before, after),
   };
+}
+
+function presentChanges(planned: PlannedChange[], masker: Masker): Change[] {
+  const predecessors = predecessorsOf(planned);
+  return planned.map((change) => {
+    const shown = presentChange(change, masker);
+    const old = predecessors.get(change);
+    if (!old) return shown;
+    const sensitive = [change.sensitive, old.sensitive, old.wasSensitive].flatMap((paths) => paths ?? []);
+    const diff = unifiedDiff(...maskPair(old.before, change.after, { masker, sensitive }));
+    return { ...shown, succeeds: { id: old.id, diff } };
+  });
 }
 
 function summarise(changes: PlannedChange[]): KindSummary[] {
@@ -83,7 +97,6 @@ export function present(
     ahead: _ahead,
     ...rest
   } = finding;
-  const presentAll = (planned: PlannedChange[]): Change[] => planned.map((change) => presentChange(change, masker));
   return {
     project,
     target,
@@ -91,8 +104,8 @@ export function present(
     ...(environment && { environment }),
     status: errors.length > 0 ? "failed" : status,
     ...rest,
-    changes: presentAll(changes),
-    ...(notApplied?.length && { notApplied: presentAll(notApplied) }),
+    changes: presentChanges(changes, masker),
+    ...(notApplied?.length && { notApplied: presentChanges(notApplied, masker) }),
     summary: summarise(changes),
     ...(health && {
       health: health.map((entry) => (entry.message ? { ...entry, message: masker.text(entry.message) } : entry)),

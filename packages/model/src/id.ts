@@ -37,6 +37,14 @@ export function identityOf(id: string): string {
   return groupOf(id.slice(0, end)) + id.slice(end);
 }
 
+/** Kustomize's suffix, or a checksum in hex as charts write it. */
+const HASHED_ID = /^(v1:(?:ConfigMap|Secret):.+)-(?:[2456789bcdfghkmt]{10}|[\da-f]{7,64})$/;
+
+/** A ConfigMap's or Secret's id without the hash of its content. Undefined if it has none. */
+export function unhashedId(id: string): string | undefined {
+  return HASHED_ID.exec(id)?.[1];
+}
+
 export interface TargetRef {
   project: string;
   target: string;

@@ -52,6 +52,12 @@ export interface Change {
   blocked?: string;
   /** Set on a deletion, replacement or orphan that takes data with it, and so needs approval. */
   needsApproval?: true;
+  /** Set when it replaces the Pods of a workload. */
+  restarts?: true;
+  /** What an RBAC object allows that it did not before, as `get, list on secrets`. */
+  grants?: string[];
+  /** On the creation of a hash-suffixed ConfigMap or Secret: the deleted one of that name, and the diff from it. */
+  succeeds?: { id: string; diff: string };
   /** Empty when the whole object comes or goes. */
   fields: FieldChange[];
   /** Unified hunks of YAML, with no file header. Empty for an orphan. */
