@@ -1,5 +1,7 @@
 import * as z from "zod";
 
+export * from "./store-options.ts";
+
 const resourceSelector = {
   group: z.string().optional().describe("Only resources of this API group."),
   kind: z.string().optional().describe("Only resources of this kind."),
@@ -51,24 +53,7 @@ export const clientSettingsSchema = z
   })
   .partial();
 
-export const backendSchema = z.discriminatedUnion("type", [
-  z.strictObject({
-    type: z.literal("kubernetes"),
-    configs: z
-      .strictObject({
-        namespace: z.string().optional().describe("Holds releases and locks. Default: fairlead-system."),
-      })
-      .optional(),
-  }),
-]);
-
 export type ResourceSelector = { [Key in keyof typeof resourceSelector]?: string };
 export type StepOptions = z.infer<typeof stepOptionsSchema>;
 export type ReleaseOptions = z.infer<typeof releaseOptionsSchema>;
 export type ClientSettings = z.infer<typeof clientSettingsSchema>;
-export type BackendConfig = z.infer<typeof backendSchema>;
-
-/** The namespace that holds the backend's records. It is never pruned. */
-export function releaseNamespace(backend: BackendConfig): string {
-  return backend.configs?.namespace ?? "fairlead-system";
-}
