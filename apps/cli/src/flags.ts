@@ -1,3 +1,4 @@
+import type { RunRequest } from "@fairlead/core";
 import { COMMANDS, type Command, fail } from "@fairlead/model";
 import { CommanderError, Option, Command as Program } from "commander";
 import manifest from "../../../package.json" with { type: "json" };
@@ -18,6 +19,27 @@ export interface Flags {
   offline?: boolean;
   base?: string;
   detailedExitCode?: boolean;
+  fixedImagesFile?: string;
+  updateImages?: boolean;
+  registrySecret?: string[];
+  deployMode?: RunRequest["deployMode"];
+  promote?: string;
+  expect?: string;
+  includeTag?: string[];
+  excludeTag?: string[];
+  includeDeploymentDir?: string[];
+  excludeDeploymentDir?: string[];
+  affectedSince?: string;
+  maxParallel?: string;
+  repository?: string;
+  preview?: string;
+  dryRun?: boolean;
+  forceApply?: boolean;
+  replaceOnError?: boolean;
+  forceReplaceOnError?: boolean;
+  abortOnError?: boolean;
+  prune?: boolean;
+  rbac?: boolean;
 }
 
 export interface Invocation {
@@ -25,7 +47,15 @@ export interface Invocation {
   flags: Flags;
 }
 
+export interface InitInvocation {
+  command: "init";
+  flags: Flags;
+}
+
 const repeated = (value: string, earlier: string[] = []): string[] => [...earlier, value];
+
+const list = (flag: string, description: string) => (): Option =>
+  new Option(flag, `${description} (repeatable)`).argParser(repeated);
 
 const OPTIONS = {
   arg: () => new Option("--arg <name=value>", "set an arg; the value is read as YAML (repeatable)").argParser(repeated),
@@ -48,18 +78,64 @@ const OPTIONS = {
   base: () =>
     new Option("--base <git-ref>", "the commit in which to find removed targets; with --offline, to compare with"),
   exitCode: () => new Option("--detailed-exit-code", "exit with 2 if something would be, or was, written"),
+  fixedImagesFile: () => new Option("--fixed-images-file <file>", "image overrides with selectors, as a list `images`"),
+  updateImages: () => new Option("--update-images", "give each image that has a versionFilter its newest tag"),
+  registrySecret: list("--registry-secret <name>", "a Secret with a login for --update-images"),
+  deployMode: () =>
+    new Option("--deploy-mode <mode>", "poke-images changes only images").choices(["full-deploy", "poke-images"]),
+  promote: () => new Option("--promote <result-file>", "use the commit and images of an apply's --json result"),
+  expect: () => new Option("--expect <result-file>", "refuse any change that a plan's --json result does not show"),
+  includeTag: list("--include-tag <tag>", "only steps with this tag or name"),
+  excludeTag: list("--exclude-tag <tag>", "no steps with this tag or name"),
+  includeDeploymentDir: list("--include-deployment-dir <folder>", "only steps at or below this folder of the project"),
+  excludeDeploymentDir: list("--exclude-deployment-dir <folder>", "no steps at or below this folder of the project"),
+  affectedSince: () => new Option("--affected-since <git-ref>", "skip targets that the changes since then leave alone"),
+  maxParallel: () => new Option("--max-parallel <number>", "how many targets are written to at once (default: 64)"),
+  repository: () => new Option("--repository <id>", "a lasting name for this repository; refuses targets of another"),
+  preview: () => new Option("--preview <number>", "work on the previews of this pull request, not on the targets"),
+  dryRun: () => new Option("--dry-run", "plan, and write nothing"),
+  forceApply: () => new Option("--force-apply", "take fields that a controller holds"),
+  replaceOnError: () => new Option("--replace-on-error", "send the whole object when the server refuses an apply"),
+  forceReplaceOnError: () => new Option("--force-replace-on-error", "delete and recreate what cannot be updated"),
+  abortOnError: () => new Option("--abort-on-error", "stop all writes at the first one that fails"),
+  prune: () => new Option("--no-prune", "leave resources that left the spec in the cluster"),
 } satisfies Record<string, () => Option>;
 
 type OptionName = keyof typeof OPTIONS;
-const RENDERING: OptionName[] = ["arg", "image"];
-const RELEASING: OptionName[] = ["allowDelete", "exitCode"];
+const RENDERING: OptionName[] = [
+  "arg",
+  "image",
+  "fixedImagesFile",
+  "updateImages",
+  "registrySecret",
+  "includeTag",
+  "excludeTag",
+  "includeDeploymentDir",
+  "excludeDeploymentDir",
+];
+const PLANNING: OptionName[] = [
+  ...RENDERING,
+  "deployMode",
+  "promote",
+  "forceApply",
+  "replaceOnError",
+  "forceReplaceOnError",
+  "prune",
+];
+const RELEASING: OptionName[] = ["allowDelete", "exitCode", "maxParallel", "dryRun", "abortOnError"];
 /** These hold for any command, if only because it never asks, waits or locks. A script can pass them to all. */
-const SHARED: OptionName[] = ["yes", "wait", "timeout", "lockTtl"];
+const SHARED: OptionName[] = ["yes", "wait", "timeout", "lockTtl", "repository", "preview"];
 
 const USAGE: Record<Command, [summary: string, options: OptionName[]]> = {
   render: ["print the rendered resources, with secrets masked", [...RENDERING, "offline"]],
-  plan: ["show what an apply would do", [...RENDERING, "allowDelete", "full", "offline", "base", "exitCode"]],
-  apply: ["make the clusters match the projects, as a new release", [...RENDERING, ...RELEASING, "full", "base"]],
+  plan: [
+    "show what an apply would do",
+    [...PLANNING, "affectedSince", "allowDelete", "full", "offline", "base", "exitCode"],
+  ],
+  apply: [
+    "make the clusters match the projects, as a new release",
+    [...PLANNING, ...RELEASING, "expect", "full", "base"],
+  ],
   rollback: ["restore an earlier release, and hold the target there", ["revision", ...RELEASING, "full"]],
   resume: ["lift a rollback's hold, so that applies run again", []],
   destroy: ["delete what the targets own; with --base, only of removed targets", [...RELEASING, "base"]],
@@ -79,8 +155,8 @@ Exit codes: 0 success, 1 failure, 2 changes (with --detailed-exit-code).
 The kubeconfig is found as kubectl finds it.`;
 
 /** Undefined when all that was asked for is help or the version, which has been printed. */
-export function parseCommandLine(argv: string[]): Invocation | undefined {
-  let invocation: Invocation | undefined;
+export function parseCommandLine(argv: string[]): Invocation | InitInvocation | undefined {
+  let invocation: Invocation | InitInvocation | undefined;
   const program = new Program("fairlead")
     .description("Show exactly what a merge will do to every Kubernetes cluster, then do exactly that.")
     .version(manifest.version)
@@ -100,6 +176,13 @@ export function parseCommandLine(argv: string[]): Invocation | undefined {
       invocation = { command, flags: subcommand.optsWithGlobals<Flags>() };
     });
   }
+  const init = program
+    .command("init")
+    .description("write a fairlead.yaml and workflows for this repository; never overwrites")
+    .option("--rbac", "instead, print a deploy role and a plan-only identity")
+    .action(() => {
+      invocation = { command: "init", flags: init.optsWithGlobals<Flags>() };
+    });
   try {
     program.parse(argv, { from: "user" });
   } catch (error) {

@@ -11,6 +11,7 @@ import {
 import { formatProblems, formatTerminal } from "@fairlead/report";
 import { confirmation } from "./confirm.ts";
 import { type Invocation, parseCommandLine } from "./flags.ts";
+import { runInit } from "./init.ts";
 import { Progress } from "./progress.ts";
 import { requestOf } from "./request.ts";
 import { useColor } from "./terminal.ts";
@@ -30,7 +31,7 @@ async function execute(invocation: Invocation): Promise<Result> {
   const writing = WRITING_COMMANDS.includes(command);
   const progress = new Progress(process.stderr, writing);
   try {
-    const confirm = writing && !flags.yes ? confirmation(command, progress) : undefined;
+    const confirm = writing && !flags.yes && !flags.dryRun ? confirmation(command, progress) : undefined;
     return await run({
       ...requestOf(invocation),
       signal: interruption(),
@@ -53,14 +54,16 @@ async function main(argv: string[]): Promise<number> {
   let invocation: Invocation | undefined;
   let result: Result;
   try {
-    invocation = parseCommandLine(argv);
-    if (!invocation) return 0;
+    const parsed = parseCommandLine(argv);
+    if (parsed?.command === "init") await runInit(parsed.flags);
+    if (!parsed || parsed.command === "init") return 0;
+    invocation = parsed;
     result = await execute(invocation);
   } catch (error) {
     result = { command: invocation?.command ?? (argv[0] as Command), errors: problemsOf(error), targets: [] };
   }
   // Whoever confirmed a plan has just read its diffs.
-  const confirmed = WRITING_COMMANDS.includes(result.command) && !invocation?.flags.yes;
+  const confirmed = WRITING_COMMANDS.includes(result.command) && !invocation?.flags.yes && !invocation?.flags.dryRun;
   report(result, invocation?.flags.json ?? argv.includes("--json"), !confirmed);
   if (hasFailed(result)) return EXIT_FAILED;
   return invocation?.flags.detailedExitCode && hasChanges(result) ? EXIT_CHANGES : 0;

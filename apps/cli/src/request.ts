@@ -1,12 +1,17 @@
 import { resolve } from "node:path";
-import { parseArgs, parseImages, type RunRequest } from "@fairlead/core";
-import { fail, parseDuration } from "@fairlead/model";
+import { checkImages, parseArgs, parseImages, type RunRequest, readResultFile } from "@fairlead/core";
+import { type FixedImage, fail, isObject, parseDuration, parseYamlDocuments, readText } from "@fairlead/model";
 import type { Invocation } from "./flags.ts";
 
 function revisionOf(text: string): number {
   return /^[1-9]\d{0,8}$/.test(text)
     ? Number(text)
     : fail("usage", "--revision takes a number that `fairlead releases` lists.");
+}
+
+function readImagesFile(path: string): FixedImage[] {
+  const [document] = parseYamlDocuments(readText(path), path);
+  return checkImages(isObject(document) ? document.images : document, path);
 }
 
 export function requestOf({ command, flags }: Invocation): RunRequest {
@@ -19,7 +24,30 @@ export function requestOf({ command, flags }: Invocation): RunRequest {
     directory: resolve(flags.directory),
     target: flags.target,
     args: parseArgs(flags.arg ?? []),
-    images: parseImages(flags.image ?? []),
+    images: [
+      ...(flags.fixedImagesFile === undefined ? [] : readImagesFile(flags.fixedImagesFile)),
+      ...parseImages(flags.image ?? []),
+    ],
+    updateImages: flags.updateImages,
+    registrySecrets: flags.registrySecret?.map((name) => ({ name })),
+    deployMode: flags.deployMode,
+    promote: flags.promote === undefined ? undefined : readResultFile(flags.promote),
+    expect: flags.expect === undefined ? undefined : readResultFile(flags.expect),
+    includeTags: flags.includeTag,
+    excludeTags: flags.excludeTag,
+    includeDeploymentDirs: flags.includeDeploymentDir,
+    excludeDeploymentDirs: flags.excludeDeploymentDir,
+    affectedSince: flags.affectedSince,
+    maxParallel: flags.maxParallel === undefined ? undefined : Number(flags.maxParallel),
+    repository: flags.repository,
+    preview: flags.preview === undefined ? undefined : { number: Number(flags.preview) },
+    dryRun: flags.dryRun,
+    forceApply: flags.forceApply,
+    replaceOnError: flags.replaceOnError,
+    forceReplaceOnError: flags.forceReplaceOnError,
+    abortOnError: flags.abortOnError,
+    // Without the flag it reads as true, which must not beat a project's `prune: false`.
+    prune: flags.prune === false ? false : undefined,
     revision: revision === undefined ? undefined : revisionOf(revision),
     wait: flags.wait,
     timeoutMs: timeout === undefined ? undefined : parseDuration(timeout),

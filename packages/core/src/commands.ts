@@ -1,8 +1,11 @@
 import * as engine from "@fairlead/engine";
 import { type Finding, type Job, Neighbourhood, type Operation, type Settings } from "@fairlead/engine";
 import { type Command, type Target, WRITING_COMMANDS } from "@fairlead/model";
-import { confirmed } from "./confirmation.ts";
-import { failure, muster, type Roster } from "./roster.ts";
+import { musterAffected } from "./affected.ts";
+import { confirmed, within } from "./confirmation.ts";
+import type { RunRequest } from "./request.ts";
+import { departsFromGit, limitOf } from "./request-rules.ts";
+import { failure, muster, type Roster, type RosterJob } from "./roster.ts";
 import type { Member } from "./selection.ts";
 import type { Session } from "./session.ts";
 
@@ -26,6 +29,18 @@ function releasing(operation: Operation, order: Order): Handler {
   };
 }
 
+/** For commands that make no plan, which is where another repository's target is otherwise refused. */
+function ownOnly(run: (job: Job, settings: Settings) => Promise<Finding>): Handler {
+  return {
+    async run(job, _, settings) {
+      // A ledger that cannot be read must not keep a lock from being broken.
+      const history = await job.history.catch(() => undefined);
+      if (history) engine.refuseForeign(history.ledger, job.target, settings.repository);
+      return run(job, settings);
+    },
+  };
+}
+
 const HANDLERS: Record<ClusterCommand, Handler> = {
   plan: {
     renders: true,
@@ -35,20 +50,21 @@ const HANDLERS: Record<ClusterCommand, Handler> = {
   rollback: releasing("rollback", "none"),
   destroy: releasing("destroy", "backward"),
   drift: { run: (job, neighbourhood, settings) => engine.drift(job, neighbourhood.of(job, false), settings) },
-  validate: { run: (job, _, settings) => engine.validate(job, settings) },
-  releases: { run: engine.releases },
-  resume: { run: (job, _, settings) => engine.resume(job, settings) },
-  unlock: { run: engine.unlock },
+  validate: ownOnly(engine.validate),
+  releases: ownOnly(engine.releases),
+  resume: ownOnly(engine.resume),
+  unlock: ownOnly(engine.unlock),
 };
 
 function forEach(
   targets: Target[],
   { jobs, settled }: Roster,
   order: Order,
-  work: (job: Job) => Promise<Finding>,
+  work: (job: RosterJob) => Promise<Finding>,
+  maxParallel: number = MAX_PARALLEL_TARGETS,
 ): Promise<Map<Target, Finding>> {
-  const attempt = (target: Target): Promise<Finding> => work(jobs.get(target) as Job).catch(failure);
-  return engine.inWaves(targets, attempt, { order, maxParallel: MAX_PARALLEL_TARGETS, settled });
+  const attempt = (target: Target): Promise<Finding> => work(jobs.get(target) as RosterJob).catch(failure);
+  return engine.inWaves(targets, attempt, { order, maxParallel, settled });
 }
 
 async function askFirst(
@@ -58,7 +74,9 @@ async function askFirst(
   neighbourhood: Neighbourhood,
   session: Session,
 ): Promise<Settings> {
-  const { settings, request } = session;
+  const { request } = session;
+  const review = request.expect ? within(request.expect.targets, request.review) : request.review;
+  const settings = { ...session.settings, review };
   if (!request.confirm || !WRITING_COMMANDS.includes(command)) return settings;
   let hasWork = false;
   const plans = await forEach(targets, roster, "none", async (job) => {
@@ -75,9 +93,18 @@ async function askFirst(
   return confirmed(plans, hasWork, request.confirm, settings);
 }
 
-async function reportRemoved({ jobs, settled }: Roster, base: string): Promise<[Target, Finding][]> {
+async function reportRemoved(
+  { jobs, settled }: Roster,
+  removed: Member[],
+  { base, affectedSince, repository }: RunRequest,
+): Promise<[Target, Finding][]> {
   const findings = [...jobs].map(async ([target, job]): Promise<[Target, Finding]> => {
-    const finding = job.history.then(({ ledger }) => engine.orphaned(job, ledger.resources, base), failure);
+    const commit = removed.find((member) => member.target === target)?.lastSeenAt ?? base ?? affectedSince ?? "";
+    const finding = job.history.then(
+      ({ ledger }) =>
+        engine.isForeign(ledger, target, repository) ? {} : engine.orphaned(job, ledger.resources, commit),
+      failure,
+    );
     return [target, await finding];
   });
   // Its cluster may be gone with it, which is no reason to fail.
@@ -90,20 +117,24 @@ async function reportRemoved({ jobs, settled }: Roster, base: string): Promise<[
     .filter(([, { changes, status }]) => changes || status);
 }
 
-/** Runs a command that talks to clusters. `removed` are the targets that only `base` still has. */
+/** Runs a command that talks to clusters. `earlier` are the members at `affectedSince`; `removed` have left git. */
 export async function runOnClusters(
   command: ClusterCommand,
-  members: Member[],
-  removed: Member[],
+  { members, earlier, removed }: { members: Member[]; earlier?: Member[]; removed: Member[] },
   session: Session,
 ): Promise<Map<Target, Finding>> {
+  const { request } = session;
   const { renders = false, order = "none", run } = HANDLERS[command];
-  const [roster, gone] = await Promise.all([muster(members, renders, session), muster(removed, false, session)]);
+  const gone = await muster(removed, false, session);
   const leavers = [...gone.jobs.values()].map((job): Job => ({ ...job, removed: true }));
+  const roster = await (earlier && !departsFromGit(request)
+    ? musterAffected(members, earlier, leavers, session)
+    : muster(members, renders, session));
   const neighbourhood = new Neighbourhood([...roster.jobs.values(), ...leavers]);
   const targets = members.map(({ target }) => target);
   const settings = await askFirst(command, targets, roster, neighbourhood, session);
-  const findings = await forEach(targets, roster, order, async (job) => {
+  const limited = renders ? limitOf(request) : undefined;
+  const work = async (job: RosterJob): Promise<Finding> => {
     const finding = await run(job, neighbourhood, settings).catch(failure);
     const { project, target } = job.target;
     settings.emit({
@@ -112,7 +143,9 @@ export async function runOnClusters(
       project,
       target,
     });
-    return finding;
-  });
-  return new Map([...findings, ...(await reportRemoved(gone, session.request.base ?? ""))]);
+    return { ...finding, ...job.rendering?.seenImages(finding), ...(limited && { limited }) };
+  };
+  const maxParallel = WRITING_COMMANDS.includes(command) ? request.maxParallel : undefined;
+  const findings = await forEach(targets, roster, order, work, maxParallel);
+  return new Map([...findings, ...(await reportRemoved(gone, removed, request))]);
 }

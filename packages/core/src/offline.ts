@@ -1,6 +1,5 @@
 import { EMPTY_SPEC, type Finding, orphaned, planOffline, showSpec } from "@fairlead/engine";
 import {
-  FairleadError,
   formatTarget,
   type ImageOverride,
   type Problem,
@@ -9,20 +8,20 @@ import {
   type Spec,
   type Target,
 } from "@fairlead/model";
-import { renderingOf, unmatchedImages } from "./images.ts";
+import { refuseUnmatched, renderMember, type TargetRendering } from "./rendering.ts";
 import { failure } from "./roster.ts";
 import type { Member } from "./selection.ts";
 import type { Session } from "./session.ts";
 
 interface Rendered {
   spec: Spec;
-  /** Before image overrides. */
-  authored: Spec;
+  rendering: TargetRendering;
   warnings: Problem[];
 }
 
 /** A cluster sharpens a render, with its kinds and its image overrides, but `render` must work without one. */
-async function renderOne({ project, target }: Member, online: boolean, session: Session): Promise<Rendered> {
+async function renderOne(member: Member, online: boolean, session: Session): Promise<Rendered> {
+  const { target } = member;
   const notes: Problem[] = [];
   const reach = async (): Promise<ImageOverride[]> => (await session.open(target).history).ledger.images ?? [];
   const recorded = online
@@ -31,15 +30,11 @@ async function renderOne({ project, target }: Member, online: boolean, session: 
           void notes.push(problem("offline", `Rendered without the cluster. ${problemsOf(error)[0]?.message}`)),
       )
     : undefined;
-  const { spec, warnings } = await session.renderer.render(
-    project,
-    target,
-    recorded && session.clusterOf(target).capabilities,
-  );
-  const rendered = renderingOf(spec, [...notes, ...warnings], session.request.images ?? []).withImages(recorded ?? []);
+  const rendering = await renderMember(member, session, { online: recorded !== undefined });
+  const rendered = rendering.shown(recorded ?? []);
   for (const resource of rendered.spec.resources)
     session.runtimeOf(target).learnSecrets(resource, session.settings.masker);
-  return { ...rendered, authored: spec };
+  return { spec: rendered.spec, warnings: [...notes, ...rendered.warnings], rendering };
 }
 
 type Show = (target: Target, rendered: Rendered) => Finding | Promise<Finding>;
@@ -52,14 +47,20 @@ async function showEach(
   show: Show,
 ): Promise<Map<Target, Finding>> {
   const renders = await Promise.allSettled(members.map((member) => renderOne(member, online, session)));
-  const specs = renders.flatMap((render) => (render.status === "fulfilled" ? render.value.authored : []));
-  const unmatched = specs.length === members.length ? unmatchedImages(session.request.images ?? [], specs) : [];
-  if (unmatched.length > 0) throw new FairleadError(unmatched);
+  const renderings = renders.flatMap((render) => (render.status === "fulfilled" ? render.value.rendering : []));
+  if (renderings.length === members.length) refuseUnmatched(members, renderings, [], session.request);
   const findings = members.map(async ({ target }, index): Promise<[Target, Finding]> => {
     const render = renders[index] as PromiseSettledResult<Rendered>;
     if (render.status === "rejected") return [target, failure(render.reason)];
     const finding = await show(target, render.value);
-    return [target, { ...finding, warnings: [...render.value.warnings, ...(finding.warnings ?? [])] }];
+    return [
+      target,
+      {
+        ...finding,
+        ...render.value.rendering.seenImages(),
+        warnings: [...render.value.warnings, ...(finding.warnings ?? [])],
+      },
+    ];
   });
   return new Map(await Promise.all(findings));
 }
@@ -76,7 +77,9 @@ export async function compareWithBase(
 ): Promise<Map<Target, Finding>> {
   const byName = new Map(earlier.map((member) => [formatTarget(member.target), member]));
   const renderBase = async (member: Member | undefined): Promise<Spec> => {
-    const spec = member ? (await session.renderer.render(member.project, member.target, undefined)).spec : EMPTY_SPEC;
+    const spec = member
+      ? (await renderMember(member, session, { online: false, earlier: true })).shown([]).spec
+      : EMPTY_SPEC;
     for (const resource of spec.resources)
       session.runtimeOf((member as Member).target).learnSecrets(resource, session.settings.masker);
     return spec;

@@ -1,14 +1,65 @@
 import type { Checkpoints } from "@fairlead/engine";
-import type { Command, Event, ImageOverride, JsonObject, Target, TargetRef, TargetResult } from "@fairlead/model";
+import type {
+  Command,
+  Event,
+  FixedImage,
+  JsonObject,
+  RegistrySecret,
+  Result,
+  Target,
+  TargetRef,
+  TargetResult,
+} from "@fairlead/model";
 
-export interface RunRequest extends Checkpoints {
+/** Each that is set beats fairlead.yaml, for this run alone. */
+export interface ApplyOptions {
+  dryRun?: boolean;
+  noWait?: boolean;
+  forceApply?: boolean;
+  replaceOnError?: boolean;
+  forceReplaceOnError?: boolean;
+  abortOnError?: boolean;
+  prune?: boolean;
+}
+
+/** Confines `render`, `plan` and `apply` to some steps. A step's name counts as one of its tags. Exclusion wins. */
+export interface StepSelection {
+  includeTags?: string[];
+  excludeTags?: string[];
+  includeDeploymentDirs?: string[];
+  excludeDeploymentDirs?: string[];
+}
+
+export interface RunRequest extends Checkpoints, ApplyOptions, StepSelection {
   command: Command;
   /** Every project at or below this folder takes part. */
   directory: string;
   /** A regular expression for whole target names. */
   target?: string;
   args?: JsonObject;
-  images?: ImageOverride[];
+  /** Overrides, which later runs keep. Later entries win. */
+  images?: FixedImage[];
+  /** `poke-images` changes the images of the last release, and nothing else. Default: `full-deploy`. */
+  deployMode?: "full-deploy" | "poke-images";
+  /** Gives each image that has a `versionFilter` the highest tag that its registry has and the filter admits. */
+  updateImages?: boolean;
+  /** For `updateImages`, before those in fairlead.yaml. */
+  registrySecrets?: RegistrySecret[];
+  /** For `plan` and `apply`: the result of an apply, whose commit and images are used in place of the checkout's. */
+  promote?: Result;
+  /** For `apply`: the result of a plan. Any change that it does not show is refused. */
+  expect?: Result;
+  /** For `plan`: a git revision. Targets that neither the changes since then nor a merge would touch are skipped. */
+  affectedSince?: string;
+  /** How many targets are written to at once. Default: 64. */
+  maxParallel?: number;
+  /**
+   * A name for the repository that survives renaming it, such as `github.com/1296269`. Targets that another one
+   * deployed are refused, and with `base`, removed targets are reported until they are destroyed.
+   */
+  repository?: string;
+  /** In place of each project's targets, use the target `pr-NUMBER` that its `preview` template makes. */
+  preview?: { number: number };
   /** For `rollback`: the revision to restore. */
   revision?: number;
   /** Default: true. */

@@ -1,13 +1,19 @@
 import type { Finding, Job } from "@fairlead/engine";
-import { FairleadError, problemsOf, type Target } from "@fairlead/model";
-import { renderingOf, unmatchedImages } from "./images.ts";
+import { problemsOf, type Target } from "@fairlead/model";
+import { refuseTakeover } from "./preview.ts";
+import { refuseUnmatched, renderMember, type TargetRendering } from "./rendering.ts";
 import type { Member } from "./selection.ts";
 import type { Session } from "./session.ts";
+import { lastSpec, selectsSteps } from "./step-selection.ts";
+
+export interface RosterJob extends Job {
+  rendering?: TargetRendering;
+}
 
 /** The targets of a run, once each has been connected to and, where the command needs it, rendered. */
 export interface Roster {
-  jobs: Map<Target, Job>;
-  /** Those that failed on the way. */
+  jobs: Map<Target, RosterJob>;
+  /** Those that failed on the way, or need no work. */
   settled: Map<Target, Finding>;
 }
 
@@ -16,26 +22,31 @@ export function failure(error: unknown): Finding {
 }
 
 export async function muster(members: Member[], rendered: boolean, session: Session): Promise<Roster> {
-  const { request, renderer, settings } = session;
-  const { images = [] } = request;
+  const { request, settings } = session;
   const roster: Roster = { jobs: new Map(), settled: new Map() };
   await Promise.all(
-    members.map(async ({ project, target }) => {
+    members.map(async (member) => {
+      const { target } = member;
       try {
         const job = session.open(target);
-        if (rendered) {
+        if (rendered)
           settings.emit({ type: "phase", phase: "generating", project: target.project, target: target.target });
-          const { spec, warnings } = await renderer.render(project, target, session.clusterOf(target).capabilities);
-          job.rendering = renderingOf(spec, warnings, images);
-        }
-        roster.jobs.set(target, job);
+        const rendering = rendered ? await renderMember(member, session, { online: true }) : undefined;
+        if (target.preview) await refuseTakeover(job, session);
+        roster.jobs.set(target, { ...job, rendering });
       } catch (error) {
         roster.settled.set(target, failure(error));
       }
     }),
   );
-  const specs = [...roster.jobs.values()].flatMap(({ rendering }) => rendering?.spec ?? []);
-  const unmatched = rendered && members.length > 0 && roster.settled.size === 0 ? unmatchedImages(images, specs) : [];
-  if (unmatched.length > 0) throw new FairleadError(unmatched);
+  if (!rendered || roster.settled.size > 0) return roster;
+  const jobs = [...roster.jobs.values()];
+  const past = selectsSteps(request) ? jobs.map(({ history }) => history.then(lastSpec).catch(() => [])) : [];
+  refuseUnmatched(
+    members,
+    jobs.flatMap(({ rendering }) => rendering ?? []),
+    (await Promise.all(past)).flat(),
+    request,
+  );
   return roster;
 }

@@ -9,8 +9,11 @@ import {
   withCheckout,
 } from "@fairlead/model";
 import { runOnClusters } from "./commands.ts";
+import { provenCommit, whyUnproven } from "./images/promotion.ts";
+import { findLeftovers } from "./leftovers.ts";
 import { compareWithBase, render } from "./offline.ts";
 import type { RunRequest } from "./request.ts";
+import { checkRequest } from "./request-rules.ts";
 import { type Member, removedOf, type Selection, select, selectInCopy, selectionErrors } from "./selection.ts";
 import { Session } from "./session.ts";
 
@@ -20,13 +23,18 @@ interface Findings {
 }
 
 /** Targets that the caller skips, and those that may depend on a project which could not be read. */
-function leftOut(members: Member[], { all, errors }: Selection, { skip, command }: RunRequest): Map<Target, Finding> {
+function leftOut(
+  members: Member[],
+  { all, errors }: Selection,
+  { skip, command, promote }: RunRequest,
+): Map<Target, Finding> {
   const readable = new Set(all.map(({ project }) => project));
   const reasonFor = (target: Target): string | undefined => {
     const unread =
       command === "apply" && errors.length > 0 && target.dependsOn.find(({ project }) => !readable.has(project));
     return (
       skip?.(target) ??
+      (promote && whyUnproven(promote, target)) ??
       (unread ? `It depends on the project ${unread.project}, which may be one that failed.` : undefined)
     );
   };
@@ -38,7 +46,12 @@ function leftOut(members: Member[], { all, errors }: Selection, { skip, command 
   );
 }
 
-async function dispatch(selection: Selection, earlier: Member[], session: Session): Promise<Findings> {
+async function dispatch(
+  selection: Selection,
+  earlier: Member[],
+  unchangedSince: Member[] | undefined,
+  session: Session,
+): Promise<Findings> {
   const { request } = session;
   const { command, base, offlineBase } = request;
   const gone = await removedOf(earlier, request, selection);
@@ -49,12 +62,17 @@ async function dispatch(selection: Selection, earlier: Member[], session: Sessio
   const chosen = destroysRemoved ? gone : selection.members;
   const skipped = leftOut(chosen, selection, request);
   const members = chosen.filter(({ target }) => !skipped.has(target));
-  const removed = destroysRemoved ? [] : gone;
+  const lasting = base !== undefined && request.repository !== undefined && !request.preview && !request.promote;
+  const leftovers =
+    lasting && (command === "apply" || (command === "plan" && offlineBase === undefined))
+      ? await findLeftovers(selection, earlier, members, session)
+      : [];
+  const removed = destroysRemoved ? [] : [...gone, ...leftovers];
   const findings = await (command === "render"
     ? render(members, session)
     : offlineBase !== undefined && command === "plan"
       ? compareWithBase({ members, earlier, removed, base: offlineBase }, session)
-      : runOnClusters(command, members, removed, session));
+      : runOnClusters(command, { members, earlier: unchangedSince, removed }, session));
   const inOrder = [...chosen, ...removed].flatMap(({ target }): [Target, Finding][] => {
     const finding = skipped.get(target) ?? findings.get(target);
     return finding ? [[target, finding]] : [];
@@ -62,19 +80,41 @@ async function dispatch(selection: Selection, earlier: Member[], session: Sessio
   return { errors: selectionErrors(selection, gone, request), findings: new Map(inOrder) };
 }
 
+/** Lends the run's selection in another revision, whose files stay for as long as `use` runs. */
+function withMembersAt(
+  revision: string | undefined,
+  request: RunRequest,
+  use: (members?: Member[]) => Promise<Findings>,
+): Promise<Findings> {
+  if (revision === undefined) return use();
+  return withCheckout(repositoryRoot(request.directory), revision, async (copy) =>
+    use(await selectInCopy(request, copy)),
+  );
+}
+
+async function findIn(copy: string | undefined, session: Session): Promise<Findings> {
+  const { request } = session;
+  const selection = await select(request, copy);
+  const since = request.command === "plan" && request.offlineBase === undefined ? request.affectedSince : undefined;
+  const base = request.offlineBase ?? request.base ?? since;
+  return withMembersAt(base, request, (earlier = []) =>
+    since === base
+      ? dispatch(selection, earlier, since === undefined ? undefined : earlier, session)
+      : withMembersAt(since, request, (members) => dispatch(selection, earlier, members, session)),
+  );
+}
+
 async function find(session: Session): Promise<Findings> {
   const { request } = session;
-  const selection = await select(request);
-  const base = request.offlineBase ?? request.base;
-  if (base === undefined) return dispatch(selection, [], session);
-  return withCheckout(repositoryRoot(request.directory), base, async (copy) =>
-    dispatch(selection, await selectInCopy(request, copy), session),
-  );
+  checkRequest(request);
+  if (!request.promote) return findIn(undefined, session);
+  const commit = provenCommit(request.promote, request);
+  return withCheckout(repositoryRoot(request.directory), commit, (copy) => findIn(copy, session));
 }
 
 /** Runs one command. It never throws: every failure is in the result, which is masked. */
 export async function run(request: RunRequest): Promise<Result> {
-  const session = new Session(request);
+  const session = new Session({ ...request, commit: request.promote?.commit ?? request.commit });
   const { masker } = session.settings;
   const { errors, findings } = await find(session)
     .catch((error): Findings => ({ errors: problemsOf(error), findings: new Map() }))

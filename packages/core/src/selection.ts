@@ -5,17 +5,22 @@ import {
   fail,
   findCycle,
   formatTarget,
+  groupBy,
   type Problem,
   problem,
   repositoryRoot,
   type Target,
 } from "@fairlead/model";
-import { findProjects, type Project } from "@fairlead/render";
+import { findProjects, type Project, previewOf } from "@fairlead/render";
+import { previewClashes } from "./preview.ts";
 import type { RunRequest } from "./request.ts";
+import { releaseOptionsOf } from "./request-rules.ts";
 
 export interface Member {
   project: Project;
   target: Target;
+  /** For a target that was removed before the base commit: a commit that has it. */
+  lastSeenAt?: string;
 }
 
 export interface Selection {
@@ -55,36 +60,71 @@ function dependencyErrors(all: Target[]): Problem[] {
     : unknown;
 }
 
-async function selectIn(directory: string, root: string | undefined, pattern: string | undefined): Promise<Selection> {
-  const matches = matcherOf(pattern);
+/** In `dependsOn`, an entry with a selector stands for all the targets that it made. */
+function resolveGroups(targets: Target[]): void {
+  const grouped = targets.filter(({ group }) => group !== undefined);
+  const groups = groupBy(grouped, ({ project, group }) => formatTarget({ project, target: group as string }));
+  for (const target of targets) {
+    target.dependsOn = target.dependsOn.flatMap(
+      (ref) => groups.get(formatTarget(ref))?.map(({ project, target }) => ({ project, target })) ?? ref,
+    );
+  }
+}
+
+function membersOf(projects: Project[]): Member[] {
+  return projects.flatMap((project) => project.targets.map((target) => ({ project, target })));
+}
+
+async function previewsIn(projects: Project[], ordinary: Target[], number: number): Promise<Member[]> {
+  const made = await Promise.all(projects.map((project) => previewOf(project, number)));
+  const members = membersOf(made.filter((project) => project !== undefined));
+  const clashes = previewClashes(
+    members.map(({ target }) => target),
+    ordinary,
+  );
+  if (clashes.length > 0) throw new FairleadError(clashes);
+  return members;
+}
+
+async function selectIn(directory: string, root: string | undefined, request: RunRequest): Promise<Selection> {
+  const matches = matcherOf(request.target);
   const { projects, errors } = await findProjects(directory, root);
-  const everyone = projects.flatMap((project) => project.targets.map((target) => ({ project, target })));
+  const ordinary = membersOf(projects);
+  const targets = ordinary.map(({ target }) => target);
+  resolveGroups(targets);
+  const everyone = request.preview ? await previewsIn(projects, targets, request.preview.number) : ordinary;
+  for (const { target } of everyone) Object.assign(target.options, releaseOptionsOf(request));
   const members = everyone.filter(({ target }) => matches(target));
   return { members, all: everyone.map(({ target }) => target), errors };
 }
 
-export async function select({ directory, target }: RunRequest): Promise<Selection> {
-  const selection = await selectIn(directory, undefined, target);
+function folderIn(copy: string, directory: string): string {
+  return join(copy, relative(repositoryRoot(directory), resolve(directory)));
+}
+
+/** In the checkout, or in a `copy` of another revision. */
+export async function select(request: RunRequest, copy?: string): Promise<Selection> {
+  const selection = await selectIn(copy ? folderIn(copy, request.directory) : request.directory, copy, request);
   const broken = dependencyErrors(selection.all);
   if (broken.length > 0) throw new FairleadError([...selection.errors, ...broken]);
   return selection;
 }
 
 /** The same selection in a copy of another revision. What could not be read there is of no concern now. */
-export async function selectInCopy({ directory, target }: RunRequest, copy: string): Promise<Member[]> {
-  const folder = join(copy, relative(repositoryRoot(directory), resolve(directory)));
-  return existsSync(folder) ? (await selectIn(folder, copy, target)).members : [];
+export async function selectInCopy(request: RunRequest, copy: string): Promise<Member[]> {
+  const folder = folderIn(copy, request.directory);
+  return existsSync(folder) ? (await selectIn(folder, copy, request)).members : [];
 }
 
 /** The members of an earlier revision that are nowhere in the repository now, under their name or a new one. */
-export async function removedOf(earlier: Member[], { directory }: RunRequest, selection: Selection): Promise<Member[]> {
+export async function removedOf(earlier: Member[], request: RunRequest, selection: Selection): Promise<Member[]> {
   const missingFrom = (targets: Target[], members: Member[]): Member[] => {
     const names = new Set(targets.flatMap((target) => [target, ...target.previousNames]).map(formatTarget));
     return members.filter(({ target }) => !names.has(formatTarget(target)));
   };
   const missing = missingFrom(selection.all, earlier);
   if (missing.length === 0) return [];
-  const { all, errors } = await selectIn(repositoryRoot(directory), undefined, undefined);
+  const { all, errors } = await selectIn(repositoryRoot(request.directory), undefined, request);
   // A project that cannot be read may well be the missing one.
   return errors.some(({ code }) => code !== "no-project") ? [] : missingFrom(all, missing);
 }
@@ -93,10 +133,11 @@ export async function removedOf(earlier: Member[], { directory }: RunRequest, se
 export function selectionErrors(
   { members, all, errors }: Selection,
   removed: Member[],
-  { target }: RunRequest,
+  { target, preview }: RunRequest,
 ): Problem[] {
   if (removed.length > 0) return errors.filter(({ code }) => code !== "no-project");
   if (members.length > 0 || errors.length > 0) return errors;
+  if (preview && all.length === 0) return [problem("no-preview", "No project has a `preview` template. Add one.")];
   const names = [...new Set(all.map((known) => known.target))].join(", ");
   return [
     problem("no-target", `No target matches ${JSON.stringify(target)}. The pattern must match a whole name: ${names}.`),

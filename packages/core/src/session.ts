@@ -5,6 +5,7 @@ import {
   headCommit,
   type Lane,
   Masker,
+  memo,
   problem,
   type Runtime,
   repositoryRoot,
@@ -15,6 +16,8 @@ import { Renderer } from "@fairlead/render";
 import { kubernetesRuntime } from "@fairlead/runtimes";
 import { openBackend, secretResolver } from "@fairlead/stores";
 import type { RunRequest } from "./request.ts";
+import { stepOptionsOf } from "./request-rules.ts";
+import { sealKeyOf } from "./seal-key.ts";
 
 const DEFAULT_TIMEOUT_MS = 5 * 60_000;
 const DEFAULT_LOCK_TTL_MS = 60_000;
@@ -39,6 +42,7 @@ export class Session {
   readonly settings: Settings;
   readonly renderer: Renderer;
   readonly #clusters: Clusters;
+  readonly #results = new Map<string, unknown>();
 
   constructor(request: RunRequest) {
     const { allowDelete = false, args, untrusted, superseded, review } = request;
@@ -60,7 +64,12 @@ export class Session {
       full: request.full ?? false,
       revision: request.revision,
       commit: request.commit ? Promise.resolve(request.commit) : headCommit(repositoryRoot(request.directory)),
-      approves: typeof allowDelete === "function" ? allowDelete : () => allowDelete,
+      // A preview holds nothing outside its own namespace, and is there to be thrown away.
+      approves: (target, id) =>
+        (request.preview !== undefined && request.command === "destroy") ||
+        (typeof allowDelete === "function" ? allowDelete(target, id) : allowDelete),
+      stepOptions: stepOptionsOf(request),
+      repository: request.repository,
       masker,
       signal,
       emit: (event) => request.onEvent?.(event),
@@ -85,16 +94,28 @@ export class Session {
     return this.clusterOf({ ...target, context }).server;
   }
 
-  /** Starts reading the target's history, so that the answer can arrive while it is rendered. */
-  open(target: Target): Job {
+  /** Does `work` once a run for equal keys. */
+  once<T>(key: unknown[], work: () => T): T {
+    return memo(this.#results, JSON.stringify(key), work) as T;
+  }
+
+  bind(target: Target): Binding {
     const cluster = this.clusterOf(target);
-    const binding: Binding = {
+    const { signal } = this.settings;
+    return {
+      sealKey: () =>
+        this.once(["seal", target.context, target.namespace], () => sealKeyOf(cluster, target.namespace, signal)),
       target,
       clusterOf: (lane) => this.#serverOf(target, lane),
       runtime: this.runtimeOf(target),
       sources: { resolvers: { ref: secretResolver(undefined) }, rerender: async () => [] },
       backendOf: (ref) => openBackend(target.backend, ref, cluster),
     };
+  }
+
+  /** Starts reading the target's history, so that the answer can arrive while it is rendered. */
+  open(target: Target): Job {
+    const binding = this.bind(target);
     const history = readHistory(binding);
     // Whoever needs it reports its failure.
     history.catch(() => {});

@@ -140,6 +140,14 @@ async function release(deployment: Deployment, plan: Plan, lock: Lock): Promise<
   emitterFor(job, settings)({ type: "planned", changes: plan.changes.length });
 
   const outcome = await runRelease(job, plan, lock, settings);
+  if (
+    job.target.preview &&
+    plan.goal.operation === "destroy" &&
+    outcome.errors.length === 0 &&
+    outcome.ledger.resources.length === 0
+  ) {
+    await lock.erase();
+  }
   const recovers = outcome.errors.length > 0 && !outcome.interrupted && plan.goal.operation === "apply";
   const recovery = recovers ? await recover(deployment, outcome, lock) : {};
   // An apply that only finished a rollback has not applied its commit, and those that wait for it must know.

@@ -1,6 +1,7 @@
 import { fail, type ImageOverride, type Problem, type Release, type Spec } from "@fairlead/model";
 import type { History } from "./history.ts";
 import type { Job, Rendering, Settings } from "./job.ts";
+import type { Scope } from "./scope.ts";
 
 /** The state that a release is to reach. */
 export interface Goal {
@@ -8,6 +9,9 @@ export interface Goal {
   spec: Spec;
   commit?: string;
   images?: ImageOverride[];
+  /** Absent: all of the spec. */
+  scope?: Scope;
+  inputsDigest?: string;
   restores?: number;
   /** Put the target on hold. */
   holds?: boolean;
@@ -19,8 +23,8 @@ export interface Goal {
 export const EMPTY_SPEC: Spec = { steps: [], resources: [] };
 
 export async function renderedGoal(job: Job, history: History, settings: Settings): Promise<Goal> {
-  const rendered = (job.rendering as Rendering).withImages(history.ledger.images ?? []);
-  return { operation: "apply", ...rendered, commit: await settings.commit };
+  const rendered = await (job.rendering as Rendering).goalAfter(history);
+  return { operation: "apply", commit: await settings.commit, ...rendered };
 }
 
 export async function destroyGoal(settings: Settings): Promise<Goal> {

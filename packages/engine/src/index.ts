@@ -1,11 +1,13 @@
 export { resume, unlock } from "./controls.ts";
 export { type Deployment, deploy, findingOf, type Operation, prepare } from "./deploy.ts";
 export { EMPTY_SPEC } from "./goal.ts";
-export { readHistory } from "./history.ts";
+export { type History, readHistory } from "./history.ts";
 export { drift, orphaned, plan, planOffline, releases, showSpec, validate } from "./inspect.ts";
-export type { Binding, Checkpoints, Job, Rendering, Settings } from "./job.ts";
+export type { Binding, Checkpoints, Job, RenderedGoal, Rendering, Settings } from "./job.ts";
 export { laneRuntime } from "./lanes/index.ts";
 export { Neighbourhood } from "./neighbours.ts";
 export { type Finding, present, presentChange, presentProblems } from "./present.ts";
 export type { Sources } from "./references.ts";
+export { isForeign, refuseForeign } from "./repository.ts";
+export type { Scope } from "./scope.ts";
 export { inWaves } from "./waves.ts";

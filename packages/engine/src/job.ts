@@ -1,16 +1,17 @@
 import type {
   Backend,
   Event,
-  ImageOverride,
   Masker,
   PlannedChange,
   Problem,
   Runtime,
   Spec,
+  StepOptions,
   Target,
   TargetRef,
   TargetResult,
 } from "@fairlead/model";
+import type { Goal } from "./goal.ts";
 import type { History } from "./history.ts";
 import type { ClusterOf } from "./lanes/split.ts";
 import type { Sources } from "./references.ts";
@@ -21,14 +22,18 @@ export interface Binding {
   clusterOf: ClusterOf;
   runtime: Runtime;
   sources: Sources;
+  /** Keys the seals of changes. The same in every run, and in no result. */
+  sealKey(): Promise<string>;
   /** The backend of this target or, for another name, of that target if it stores its releases in the same place. */
   backendOf(ref: TargetRef): Backend;
 }
 
+export type RenderedGoal = Pick<Goal, "spec" | "images" | "warnings" | "scope" | "commit" | "inputsDigest">;
+
 export interface Rendering {
   spec: Spec;
-  /** The spec under this run's image overrides and those of `recorded` that still hold. */
-  withImages(recorded: ImageOverride[]): { spec: Spec; images?: ImageOverride[]; warnings: Problem[] };
+  /** What this run makes of the spec, given the target's image overrides and last release. */
+  goalAfter(history: History): Promise<RenderedGoal>;
 }
 
 /** One target's part in a run. */
@@ -61,6 +66,9 @@ export interface Settings extends Checkpoints {
   approves(target: TargetRef, id: string): boolean;
   /** Holds the changes of a plan or an apply to the policies. Any error refuses it. */
   judge?(target: Target, changes: PlannedChange[]): Promise<{ errors: Problem[]; warnings: Problem[] }>;
+  /** They beat those of every step, and are not stored. */
+  stepOptions?: StepOptions;
+  repository?: string;
   masker: Masker;
   signal: AbortSignal;
   emit(event: Event): void;

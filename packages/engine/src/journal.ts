@@ -89,7 +89,7 @@ export class Journal {
     if (outcome === "succeeded") {
       const steps = goal.spec.steps.map(({ name }) => [name, this.#ledger.steps[name]]);
       this.#ledger.steps = Object.fromEntries(steps);
-      this.#ledger.secrets = this.#plan.secrets.toStore([...this.#records.values()], true);
+      this.#ledger.secrets = this.#plan.secrets.toStore([...this.#records.values()], !goal.scope);
       if (goal.operation === "apply") this.#ledger.commit = goal.commit;
     }
     await this.#store();

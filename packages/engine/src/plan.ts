@@ -16,6 +16,9 @@ import { guard } from "./guards.ts";
 import type { History } from "./history.ts";
 import type { Binding, Settings } from "./job.ts";
 import { References, referencesIn } from "./references.ts";
+import { refuseForeign } from "./repository.ts";
+import { narrowLedger, narrowSpec, widenPlan } from "./scope.ts";
+import { seal } from "./seal.ts";
 import { SecretPlaces } from "./secret-places.ts";
 
 /** A runtime's plan once it has passed the guards. Not yet masked. */
@@ -77,22 +80,24 @@ export async function makePlan(
   settings: Settings,
 ): Promise<Plan> {
   const { target } = binding;
-  const { operation, images } = goal;
+  const { operation, images, scope, inputsDigest } = goal;
   const { ledger, latest, unfinished } = history;
   const { masker, signal, full } = settings;
+  refuseForeign(ledger, target, settings.repository);
+  const inScope = narrowLedger(ledger, scope);
   const references = new References(binding.sources, masker);
-  const resolved = await references.resolve(goal.spec);
+  const resolved = await references.resolve(narrowSpec(goal.spec, scope, settings.stepOptions));
   const secrets = new SecretPlaces(resolved.spec, resolved.sites, ledger.secrets, masker);
   const spec = secrets.keyed(resolved.spec);
   for (const resource of spec.resources) binding.runtime.learnSecrets(resource, masker);
   const pastSpecs: PlanInput["pastSpecs"] = async () =>
     Promise.all((await history.pastSpecs()).map((past) => asApplied(past, { goal, history }, references, secrets)));
-  const runtime = await binding.runtime.plan({
+  const planned = await binding.runtime.plan({
     target,
     operation,
     purpose,
     spec,
-    ledger,
+    ledger: inScope,
     pastSpecs,
     neighbours,
     full,
@@ -100,10 +105,17 @@ export async function makePlan(
     signal,
   });
 
+  const runtime = widenPlan(planned, spec, ledger, scope);
   const { changes, steps } = runtime;
   for (const change of changes) secrets.mark(change);
+  if (purpose !== "drift")
+    await seal(changes, spec, {
+      all: purpose === "apply" && settings.review !== undefined,
+      masker,
+      key: binding.sealKey,
+    });
   const approved = (id: string): boolean => settings.approves(target, id);
-  const refusals = guard(changes, { spec, records: ledger.resources, approved, sweeping: goal.sweeping === true });
+  const refusals = guard(changes, { spec, records: inScope.resources, approved, sweeping: goal.sweeping === true });
   // No policy stands in the way of a rollback.
   const judged = operation === "apply" && purpose !== "drift";
   const verdict = judged ? await settings.judge?.(target, changes) : undefined;
@@ -111,9 +123,9 @@ export async function makePlan(
   const starts = spec.resources.length > 0 && (latest === undefined || latest.operation === "destroy");
   const specDigest = digest(
     stringifyJson([
-      spec.options,
-      spec.steps,
-      spec.steps.map(({ name }) => steps[name]?.digest),
+      goal.spec.options,
+      goal.spec.steps,
+      goal.spec.steps.map(({ name }) => steps[name]?.digest),
       ...goal.spec.resources.flatMap(referencesIn),
     ]),
   );
@@ -126,7 +138,16 @@ export async function makePlan(
     changes,
     errors: [...runtime.errors, ...refusals, ...(verdict?.errors ?? [])],
     warnings: [...goal.warnings, ...runtime.warnings, ...(verdict?.warnings ?? [])],
-    intent: { ...ledger, resources, steps, specDigest, images, secrets: secrets.toStore(resources, false) },
+    intent: {
+      ...ledger,
+      resources,
+      steps,
+      specDigest,
+      inputsDigest,
+      repository: settings.repository ?? ledger.repository,
+      images,
+      secrets: secrets.toStore(resources, false),
+    },
     isRelease:
       operation === "rollback" ||
       unfinished !== undefined ||

@@ -1,6 +1,7 @@
+import type { ImageOverride } from "./images.ts";
 import type { Lane } from "./lane.ts";
 import type { Path } from "./path.ts";
-import type { ImageOverride, ResourceType } from "./spec.ts";
+import type { ResourceType } from "./spec.ts";
 
 /** A release is first stored as its intent, so `generating` and `previewing` are seen in events only. */
 export type ReleasePhase = "generating" | "previewing" | "applying" | "destroying" | "succeeded" | "failed";
@@ -78,6 +79,10 @@ export interface Ledger {
   specDigest?: string;
   images?: ImageOverride[];
   hold?: Hold;
+  /** The repository that deploys the target, once a run has known it. */
+  repository?: string;
+  /** Of all that the last spec was rendered from. Absent where that is not known, or only part of it was applied. */
+  inputsDigest?: string;
   /** The key of all hashes that cover a secret, and the places by resource identity. */
   secrets?: { key: string; places: Record<string, SecretPlace[]> };
 }

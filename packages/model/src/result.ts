@@ -1,4 +1,5 @@
 import type { TargetRef } from "./id.ts";
+import type { SeenImage } from "./images.ts";
 import type { Json } from "./json.ts";
 import type { Problem } from "./problem.ts";
 import type { Hold, Release } from "./release.ts";
@@ -58,6 +59,8 @@ export interface Change {
   grants?: string[];
   /** On the creation of a hash-suffixed ConfigMap or Secret: the deleted one of that name, and the diff from it. */
   succeeds?: { id: string; diff: string };
+  /** A keyed hash of what is written, for a change whose diff is masked or unchecked. */
+  seal?: string;
   /** Empty when the whole object comes or goes. */
   fields: FieldChange[];
   /** Unified hunks of YAML, with no file header. Empty for an orphan. */
@@ -86,6 +89,11 @@ export interface TargetResult extends TargetRef {
   status: "succeeded" | "failed" | "skipped";
   /** Why it was skipped. */
   reason?: string;
+  /** It was skipped because nothing that it reads has changed since `affectedSince`. */
+  unaffected?: true;
+  /** Why this result does not speak for the whole target: a selection of steps, images only, or no wait. */
+  limited?: string;
+  seenImages?: SeenImage[];
   /** The release that this run made, or the current one when an apply had nothing to do. */
   revision?: number;
   /** The revision that `onFailure: rollback` restored. */

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { overrideImages, parseImages } from "./images.ts";
+import { parseImages, selectsSlot, slotsOf, withImages } from "./images.ts";
 
 test("replaces images by name in any Pod template, and copies only what changes", () => {
   const pod = (first, second) => ({
@@ -11,12 +11,15 @@ test("replaces images by name in any Pod template, and copies only what changes"
     cronJob(pod("host:5000/web", "host:5000/web:1@sha256:ab")),
     { kind: "Pod", spec: pod("host", "web") },
   ];
-  const spec = { steps: [], resources: resources.map((attributes) => ({ attributes })) };
+  const spec = { steps: [], resources: resources.map((attributes) => ({ id: "v1:Kind:ns:name", attributes })) };
   const before = structuredClone(spec);
-  const result = overrideImages(spec, parseImages(["host:5000/web=new:2", "unused=x"]));
-  expect(result.spec.resources[0].attributes).toEqual(cronJob(pod("new:2", "new:2")));
-  expect(result.spec.resources[1]).toBe(spec.resources[1]);
-  expect([...result.replaced]).toEqual([["host:5000/web", ["host:5000/web", "host:5000/web:1@sha256:ab"]]]);
+  const slots = slotsOf(spec).filter((slot) => selectsSlot({ image: "host:5000/web" }, slot));
+  const result = withImages(
+    spec,
+    slots.map((slot) => [slot, "new:2"]),
+  );
+  expect(result.resources[0].attributes).toEqual(cronJob(pod("new:2", "new:2")));
+  expect(result.resources[1]).toBe(spec.resources[1]);
   expect(spec).toEqual(before);
 });
 

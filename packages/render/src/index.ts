@@ -1,5 +1,15 @@
 export { parseArgs } from "./args.ts";
-export { overrideImages, parseImages } from "./images.ts";
+export {
+  checkImages,
+  imageName,
+  objectOf,
+  parseImages,
+  type Slot,
+  selectsSlot,
+  slotsIn,
+  slotsOf,
+  withImages,
+} from "./images.ts";
 export { findProjects } from "./project/find.ts";
-export type { Project } from "./project/load.ts";
+export { type Project, previewOf, settingsOf } from "./project/load.ts";
 export { Renderer, type RendererOptions } from "./renderer.ts";

@@ -1,8 +1,11 @@
 import { availableParallelism } from "node:os";
+import { posix } from "node:path";
 import {
   type Capabilities,
+  digest,
   groupBy,
   type JsonObject,
+  keepSteps,
   memo,
   type Problem,
   problem,
@@ -17,10 +20,13 @@ import {
 import pLimit from "p-limit";
 import { Checkout } from "./checkout.ts";
 import { Expressions, hasExpression } from "./expressions.ts";
+import { stepInputsDigest } from "./inputs.ts";
 import { placed, throwIfAny, userProblems } from "./problems.ts";
+import type { ExpandedTarget } from "./project/clusters.ts";
 import type { Project } from "./project/load.ts";
 import { foldOptions } from "./project/options.ts";
 import { checkHealthPolicy, evaluateStep, placeOfStep } from "./project/step.ts";
+import { deploymentDirOf, isPresent } from "./project/when.ts";
 import { settleResources } from "./resources/settle.ts";
 import { reportCredentials } from "./secrets.ts";
 import { within } from "./source.ts";
@@ -71,11 +77,16 @@ export class Renderer {
     await checkHealthPolicy(config, source, this.#expressions).catch(collect);
     await checkHealthPolicy(own, within(source, ["targets", target.target]), this.#expressions).catch(collect);
 
+    const absent: Step[] = [];
     const renders = config.steps.map(async (written, index) => {
       const { name, dependsOn = [] } = written;
       const place = placeOfStep(project, name);
       const stepSource = within(source, ["steps", index]);
       try {
+        if (!(await isPresent(written, stepSource, this.#expressions, shared.variables))) {
+          absent.push({ name, dependsOn, options: {} });
+          return [];
+        }
         const step = await evaluateStep(written, stepSource, this.#expressions, shared.variables);
         await checkHealthPolicy(step, stepSource, this.#expressions).catch(collect);
         const context = step.context === target.context ? undefined : step.context;
@@ -84,7 +95,12 @@ export class Renderer {
           : shared;
         const output = await STEP_KINDS[kindsOf(step)[0] as StepKindName].render(step, { ...local, name, place });
         const options = foldOptions<StepOptions>(stepOptionsSchema, [step, own, config]);
-        return [{ name, dependsOn, options, context, place, namespace: local.namespace, ...output }];
+        const folder = deploymentDirOf((step as JsonObject)[kindsOf(step)[0] as StepKindName]);
+        const labels = {
+          ...(step.tags && { tags: step.tags }),
+          ...(folder && { deploymentDir: posix.normalize(folder) }),
+        };
+        return [{ name, dependsOn, options, labels, context, place, namespace: local.namespace, ...output }];
       } catch (error) {
         errors.push(...placed(userProblems(error), place, `Step ${name}`));
         return [];
@@ -98,7 +114,13 @@ export class Renderer {
     const settled = (await Promise.all(settling)).filter((part) => part !== undefined);
     throwIfAny([...errors, ...settled.flatMap((part) => part.errors)]);
     const steps = rendered.map(
-      ({ name, dependsOn, options, context }): Step => ({ name, dependsOn, options, ...(context && { context }) }),
+      ({ name, dependsOn, options, labels, context }): Step => ({
+        name,
+        dependsOn,
+        options,
+        ...labels,
+        ...(context && { context }),
+      }),
     );
     const contexts = new Map(steps.map(({ name, context }) => [name, context]));
     const resources = settled
@@ -108,9 +130,36 @@ export class Renderer {
       );
     warnings.sort((a, b) => (a.place?.line ?? 0) - (b.place?.line ?? 0));
     return {
-      spec: { steps, resources: resources },
+      spec: {
+        options: foldOptions<StepOptions>(stepOptionsSchema, [own, config]),
+        steps: keepSteps([...steps, ...absent], (step) => !absent.includes(step)),
+        resources,
+      },
       warnings: [...warnings, ...settled.flatMap((part) => part.warnings)],
     };
+  }
+
+  /** Equal for two checkouts only if the target renders the same from both. Undefined when that cannot be told. */
+  async inputsDigest(
+    project: Project,
+    target: Target,
+    capabilities: Capabilities | undefined,
+  ): Promise<string | undefined> {
+    const { config, source, workspaces } = project;
+    const { targets, steps, args: _args, preview: _preview, ...settings } = config;
+    const own = targets[target.target];
+    const shared = this.#contextOf(project, target, capabilities, () => {});
+    const digests = steps.map(async (written, index) => {
+      const stepSource = within(source, ["steps", index]);
+      if (!(await isPresent(written, stepSource, this.#expressions, shared.variables))) return written.name;
+      const step = await evaluateStep(written, stepSource, this.#expressions, shared.variables);
+      return stepInputsDigest(step, { ...shared, name: step.name, place: { file: source.file } });
+    });
+    const parts = await Promise.all(digests).catch((error) => [void userProblems(error)]);
+    const workspace = workspaces.get(own?.workspace ?? "")?.config;
+    return parts.includes(undefined)
+      ? undefined
+      : digest(stringifyJson([settings, own, workspace, shared.namespace, parts]));
   }
 
   #contextOf(
@@ -122,7 +171,8 @@ export class Renderer {
     const { untrusted = false, signal } = this.#options;
     const onSecret = (value: string): void => this.#options.onSecret(value);
     const { config, checkout, directory, workspaces, source } = project;
-    const own = config.targets[target.target] ?? {};
+    const own: ExpandedTarget = config.targets[target.target] ?? {};
+    const { cluster = "", labels = {} } = own.origin ?? {};
     const layers = [config.args ?? {}, own.args ?? {}, this.#options.args ?? {}];
     const workspaceContext = workspaces.get(own.workspace ?? "")?.config.context ?? {};
     reportCredentials([...layers, workspaceContext], onSecret);
@@ -135,7 +185,7 @@ export class Renderer {
     return {
       directory,
       checkout: untrusted ? new Checkout(checkout.root, true) : checkout,
-      settingsFiles: [...workspaces.values()].map(({ path }) => path),
+      settingsFiles: [[...workspaces.values()].map(({ path }) => path), project.clustersFile ?? []].flat(),
       namespace,
       capabilities: untrusted ? undefined : capabilities,
       untrusted,
@@ -143,7 +193,15 @@ export class Renderer {
       variables: {
         args: layers.reduce(mergeDeep),
         project: { name: project.name, path: project.path },
-        target: { name: target.target, context, namespace, environment },
+        target: {
+          name: target.target,
+          context,
+          namespace,
+          environment,
+          cluster,
+          labels,
+          preview: target.preview === true,
+        },
         workspace: { name: own.workspace ?? "", context: workspaceContext },
       },
       onSecret,

@@ -1,1 +1,2 @@
+export { OWNER_LABEL } from "./kubernetes/labels.ts";
 export { kubernetesRuntime } from "./kubernetes/runtime.ts";

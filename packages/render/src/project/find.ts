@@ -7,7 +7,8 @@ import { locate } from "../source.ts";
 import { PROJECT_FILE } from "./file-name.ts";
 import { loadProject, type Project } from "./load.ts";
 
-const SKIPPED_FOLDERS = new Set([".git", "node_modules"]);
+// A workflow may well be named fairlead.yml.
+const SKIPPED_FOLDERS = new Set([".git", ".github", "node_modules"]);
 
 async function collect(checkout: Checkout, folder: string, projects: Project[], errors: Problem[]): Promise<void> {
   try {

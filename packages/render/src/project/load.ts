@@ -1,10 +1,12 @@
 import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 import {
+  type FixedImage,
   fail,
   type Json,
   type JsonObject,
   parseYamlStream,
+  type RegistrySecret,
   type ReleaseOptions,
   releaseOptionsSchema,
   type Target,
@@ -12,11 +14,20 @@ import {
 } from "@fairlead/model";
 import type { Checkout } from "../checkout.ts";
 import { hasExpression } from "../expressions.ts";
+import { NAMESPACE } from "../field-schemas.ts";
 import { allOrProblems } from "../problems.ts";
 import { locate, type Source } from "../source.ts";
+import { type ExpandedTarget, expandTargets } from "./clusters.ts";
 import { foldOptions } from "./options.ts";
 import { checkExpressionPlaces, checkRules } from "./rules.ts";
-import { type ProjectConfig, projectSchema, type WorkspaceConfig, workspaceSchema } from "./schema.ts";
+import {
+  type ClustersConfig,
+  clustersSchema,
+  type ProjectConfig,
+  projectSchema,
+  type WorkspaceConfig,
+  workspaceSchema,
+} from "./schema.ts";
 import { findingsOf, throwFindings } from "./validate.ts";
 
 export interface Workspace {
@@ -33,8 +44,10 @@ export interface Project {
   directory: string;
   checkout: Checkout;
   source: Source;
-  /** As written: any field of a step may still be an expression. */
-  config: ProjectConfig;
+  /** Selectors have made their targets, but any field of a step may still be an expression. */
+  config: ProjectConfig & { targets: Record<string, ExpandedTarget | null> };
+  /** The clusters.yaml that it read, absolute. */
+  clustersFile?: string;
   workspaces: Map<string, Workspace>;
 }
 
@@ -48,19 +61,19 @@ function readSettings(checkout: Checkout, path: string): { value: Json; source: 
   return { value: first?.value ?? {}, source };
 }
 
-function findWorkspace(checkout: Checkout, folder: string, name: string): string | undefined {
-  const file = [`workspaces/${name}.yaml`, `workspaces/${name}.yml`].find((way) => existsSync(join(folder, way)));
+function findNearest(checkout: Checkout, folder: string, name: string): string | undefined {
+  const file = [`${name}.yaml`, `${name}.yml`].find((way) => existsSync(join(folder, way)));
   if (file) return checkout.resolve(folder, file);
   const isTop = folder === dirname(folder) || (checkout.confined && folder === checkout.root);
-  return isTop ? undefined : findWorkspace(checkout, dirname(folder), name);
+  return isTop ? undefined : findNearest(checkout, dirname(folder), name);
 }
 
-async function loadWorkspaces(project: Omit<Project, "targets" | "workspaces">): Promise<Map<string, Workspace>> {
+async function loadWorkspaces(project: Read): Promise<Map<string, Workspace>> {
   const { checkout, directory, config, source } = project;
   const users = new Map(Object.entries(config.targets).map(([name, target]) => [target?.workspace, name]));
   const loads = [...users].map(async ([name, target]): Promise<[string, Workspace][]> => {
     if (name === undefined) return [];
-    const path = findWorkspace(checkout, directory, name);
+    const path = findNearest(checkout, directory, `workspaces/${name}`);
     if (!path) {
       const message = `There is no workspaces/${name}.yaml in the project's folder or any above it.`;
       fail("workspace-missing", message, { place: await locate(source, ["targets", target, "workspace"]) });
@@ -73,7 +86,7 @@ async function loadWorkspaces(project: Omit<Project, "targets" | "workspaces">):
 }
 
 function targetOf(name: string, { config, path, workspaces }: Omit<Project, "targets">): Target {
-  const own = config.targets[name] ?? {};
+  const own: ExpandedTarget = config.targets[name] ?? {};
   const { context, namespace, environment } = own;
   const toRef = (ref: string): TargetRef => {
     const [target = "", project = config.name] = ref.split("/").reverse();
@@ -89,9 +102,63 @@ function targetOf(name: string, { config, path, workspaces }: Omit<Project, "tar
     ...(environment && { environment }),
     dependsOn: (own.dependsOn ?? []).map(toRef),
     previousNames: (own.previousNames ?? []).map(toRef),
+    ...(config.previousRepositories && { previousRepositories: config.previousRepositories }),
+    ...(own.origin && { group: own.origin.group }),
     options: foldOptions<ReleaseOptions>(releaseOptionsSchema, [own, config]),
     client: { ...config.client, ...own.client },
     backend: own.backend ?? workspace?.backend ?? config.backend ?? { type: "kubernetes" },
+  };
+}
+
+type Read = Omit<Project, "targets" | "workspaces">;
+
+async function withSelectedClusters(read: Read): Promise<Read> {
+  const { checkout, directory, config, source } = read;
+  const [user] = Object.entries(config.targets).find(([, target]) => target?.clusters) ?? [];
+  if (user === undefined) return read;
+  const clustersFile = findNearest(checkout, directory, "clusters");
+  if (!clustersFile) {
+    const place = await locate(source, ["targets", user, "clusters"]);
+    fail("clusters-missing", "There is no clusters.yaml in the project's folder or any above it.", { place });
+  }
+  const file = readSettings(checkout, clustersFile);
+  await throwFindings(findingsOf(clustersSchema, file.value), file.source);
+  const { targets, findings } = expandTargets(config.targets, file.value as ClustersConfig);
+  await throwFindings(findings, source);
+  return { ...read, clustersFile, config: { ...config, targets } };
+}
+
+async function withTargets(read: Read): Promise<Project> {
+  const project = { ...read, workspaces: await loadWorkspaces(read) };
+  return { ...project, targets: Object.keys(read.config.targets).map((name) => targetOf(name, project)) };
+}
+
+/** The project with the one target that its `preview` template makes. Undefined if it has none. */
+export async function previewOf(project: Project, number: number): Promise<Project | undefined> {
+  const { config, source, name } = project;
+  if (!config.preview) return undefined;
+  const namespace = `${config.preview.namespace ?? name}-pr-${number}`;
+  if (!NAMESPACE.test(namespace)) {
+    const message = `would get the namespace ${namespace}, which is not valid. Give it a short \`namespace\``;
+    await throwFindings([{ path: ["preview"], message }], source);
+  }
+  const made = await withTargets({
+    ...project,
+    config: { ...config, targets: { [`pr-${number}`]: { ...config.preview, namespace } } },
+  });
+  const workspaces = new Map([...project.workspaces, ...made.workspaces]);
+  return { ...made, workspaces, targets: made.targets.map((target) => ({ ...target, preview: true })) };
+}
+
+/** Fixed images with those that count most last, and logins with them first. */
+export function settingsOf(
+  { config }: Project,
+  { target }: Target,
+): { images: FixedImage[]; registrySecrets: RegistrySecret[] } {
+  const own = config.targets[target];
+  return {
+    images: [...(config.images ?? []), ...(own?.images ?? [])],
+    registrySecrets: [...(own?.registrySecrets ?? []), ...(config.registrySecrets ?? [])],
   };
 }
 
@@ -102,6 +169,5 @@ export async function loadProject(checkout: Checkout, directory: string, fileNam
   const config = value as ProjectConfig;
   await throwFindings(checkRules(config), source);
   const read = { name: config.name, path: checkout.nameOf(directory), directory, checkout, source, config };
-  const project = { ...read, workspaces: await loadWorkspaces(read) };
-  return { ...project, targets: Object.keys(config.targets).map((name) => targetOf(name, project)) };
+  return withTargets(await withSelectedClusters(read));
 }

@@ -1,6 +1,6 @@
 import { releaseOptionsSchema, stepOptionsSchema } from "@fairlead/model";
 import * as z from "zod";
-import { projectSchema, stepSchema, targetSchema, workspaceSchema } from "./schema.ts";
+import { clustersSchema, projectSchema, stepSchema, targetSchema, workspaceSchema } from "./schema.ts";
 
 type Schema = z.core.JSONSchema.JSONSchema;
 
@@ -54,7 +54,7 @@ function rowsOf(schema: Schema, prefix: string, flat: string[] = []): string[] {
 
 function section(title: string, lead: string, shape: z.ZodRawShape, elsewhere: z.ZodRawShape = {}): string {
   const own = Object.fromEntries(Object.entries(shape).filter(([key]) => !(key in elsewhere)));
-  const rows = rowsOf(toJsonSchema(z.object(own)), "", ["steps"]);
+  const rows = rowsOf(toJsonSchema(z.object(own)), "", ["steps", "preview"]);
   return [`## ${title}`, "", lead, "", "| Field | Type | Required | Meaning |", "|---|---|---|---|", ...rows].join(
     "\n",
   );
@@ -88,6 +88,11 @@ export function referencePage(): string {
       stepOptionsSchema.shape,
     ),
     section("Release options", "A target's setting beats the project's.", release),
+    section(
+      "Clusters",
+      "`clusters.yaml`, which a target's `clusters` selects from.",
+      clustersSchema.shape.clusters.valueType.unwrap().shape,
+    ),
     section(
       "Workspace",
       "`workspaces/NAME.yaml`. Its `backend` beats the project's, but not the target's.",

@@ -66,7 +66,7 @@ function checkTargets({ name: project, targets }: ProjectConfig): Finding[] {
   const findings: Finding[] =
     entries.length > 0 ? [] : [{ path: ["targets"], message: "must hold at least one target" }];
   for (const [name, target] of entries) {
-    if (entries.length > 1 && !target?.context) {
+    if (entries.length > 1 && !target?.context && !target?.clusters) {
       findings.push({ path: ["targets", name], message: "needs a context, since the project has several targets" });
     }
     for (const [index, previous] of (target?.previousNames ?? []).entries()) {

@@ -2,6 +2,7 @@ import { backendSchema, clientSettingsSchema, releaseOptionsSchema, stepOptionsS
 import * as z from "zod";
 import { mappingSchema, namespaceSchema } from "../field-schemas.ts";
 import { STEP_KINDS } from "../steps/kinds.ts";
+import { clusterSchema, clusterSelectorSchema, imageSettings, stepSelectors } from "./fleet-schema.ts";
 
 const NAME = "[A-Za-z0-9](?:[\\w.-]{0,61}[A-Za-z0-9])?";
 const nameSchema = z
@@ -18,6 +19,7 @@ const sharedSettings = {
 
 export const targetSchema = z.strictObject({
   context: z.string().min(1).optional().describe("A kubeconfig context. Only a project's sole target may omit it."),
+  clusters: clusterSelectorSchema.optional(),
   namespace: namespaceSchema.optional().describe("The default for resources that name none. Created if missing."),
   workspace: nameSchema.optional().describe("Reads the nearest `workspaces/NAME.yaml`."),
   environment: z.string().min(1).optional().describe("The GitHub environment that gates applies."),
@@ -27,13 +29,17 @@ export const targetSchema = z.strictObject({
     .array(targetRefSchema)
     .optional()
     .describe("Earlier names, whose releases and objects it takes over: `target` or `project/target`."),
+  ...imageSettings,
   ...sharedSettings,
 });
+
+const previewSchema = targetSchema.omit({ clusters: true, dependsOn: true, previousNames: true });
 
 export const stepSchema = z.strictObject({
   name: nameSchema.describe("Unique in the project."),
   dependsOn: z.array(nameSchema).optional().describe("Steps that must be ready before this one starts."),
   context: z.string().min(1).optional().describe("The kubeconfig context that it deploys to. Default: the target's."),
+  ...stepSelectors,
   ...Object.fromEntries(
     Object.values(STEP_KINDS).flatMap(({ fields }) => Object.entries(z.object(fields).partial().shape)),
   ),
@@ -45,7 +51,19 @@ export const projectSchema = z.strictObject({
   args: mappingSchema.optional().describe("Defaults for `args` in expressions."),
   targets: z.record(nameSchema, targetSchema.nullable()).describe("The project's deployments, by name."),
   steps: z.array(stepSchema).describe("The sources of its resources."),
+  preview: previewSchema
+    .optional()
+    .describe("A target for each pull request, with a target's fields. Its namespace gets the suffix `-pr-NUMBER`."),
+  previousRepositories: z
+    .array(z.string().min(1))
+    .optional()
+    .describe("Repositories that the project moved from, whose releases it takes over."),
+  ...imageSettings,
   ...sharedSettings,
+});
+
+export const clustersSchema = z.strictObject({
+  clusters: z.record(nameSchema, clusterSchema.nullable()).describe("The repository's clusters, by name."),
 });
 
 export const workspaceSchema = z.strictObject({
@@ -55,5 +73,6 @@ export const workspaceSchema = z.strictObject({
 
 export type ProjectConfig = z.infer<typeof projectSchema>;
 export type TargetConfig = z.infer<typeof targetSchema>;
+export type ClustersConfig = z.infer<typeof clustersSchema>;
 export type StepConfig = z.infer<typeof stepSchema>;
 export type WorkspaceConfig = z.infer<typeof workspaceSchema>;

@@ -13,13 +13,13 @@ import { digest, fail, formatTarget, isObject, type JsonObject, type TargetRef }
 import type { Lease, RecordStore, StoreCall, StoredLease } from "./store.ts";
 
 // Every cluster serves these, so reading a ledger need not wait for discovery.
-const SECRET: ApiType = { apiVersion: "v1", kind: "Secret", plural: "secrets", namespaced: true };
+export const SECRET: ApiType = { apiVersion: "v1", kind: "Secret", plural: "secrets", namespaced: true };
 const NAMESPACE: ApiType = { apiVersion: "v1", kind: "Namespace", plural: "namespaces", namespaced: false };
 const LEASE: ApiType = { apiVersion: "coordination.k8s.io/v1", kind: "Lease", plural: "leases", namespaced: true };
 
 export const DEFAULT_BACKEND_NAMESPACE = "fairlead-system";
 
-const STORE_LABEL = "fairlead.dev/releases-of";
+export const STORE_LABEL = "fairlead.dev/releases-of";
 
 /** The UID is part of it because an update would otherwise create a deleted Lease anew. */
 function versionOf({ metadata }: KubeObject): string {

@@ -1,0 +1,127 @@
+import {
+  equalJson,
+  type FixedImage,
+  type ImageOverride,
+  type Problem,
+  problem,
+  type SeenImage,
+  type Spec,
+} from "@fairlead/model";
+import { imageName, objectOf, type Slot, selectsSlot, slotsOf, withImages } from "@fairlead/render";
+
+/** A container, with what git says of it. */
+export interface Container extends Slot {
+  /** The written image, after the fixed images of fairlead.yaml. */
+  authored: string;
+  versionFilter?: string;
+}
+
+/** What a run chose for one container: from a registry, or from a promoted result. No image means the one in git. */
+export type Choices = Map<Container, { image?: string; fromRegistry?: true }>;
+
+export interface Overridden {
+  spec: Spec;
+  /** For the next run. */
+  images?: ImageOverride[];
+  seen: Map<Container, SeenImage>;
+  warnings: Problem[];
+}
+
+export function containersIn(spec: Spec, configured: FixedImage[]): Container[] {
+  return slotsOf(spec).map((slot) => {
+    const entry = configured.findLast((candidate) => selectsSlot(candidate, slot));
+    return { ...slot, authored: entry?.resultImage ?? slot.written, versionFilter: entry?.versionFilter };
+  });
+}
+
+export function selects(entry: FixedImage, container: Container): boolean {
+  return selectsSlot(entry, container, container.authored);
+}
+
+function overrideFor(container: Container, resultImage: string): ImageOverride {
+  const { version: _version, ...object } = objectOf(container);
+  return { image: imageName(container.written), resultImage, object, container: container.container };
+}
+
+function seenOf(container: Container, override: ImageOverride | undefined, fromRegistry: boolean): SeenImage {
+  const { written, authored, versionFilter, step } = container;
+  const object = objectOf(container);
+  return {
+    image: imageName(written),
+    resultImage: override?.resultImage ?? authored,
+    ...(override && { authoredImage: authored }),
+    ...(fromRegistry && { registryImage: override?.resultImage }),
+    ...(object.namespace && { namespace: object.namespace }),
+    object,
+    deployment: `${object.kind}/${object.name}`,
+    container: container.container,
+    ...(versionFilter && { versionFilter }),
+    ...(step?.tags && { deployTags: step.tags }),
+    ...(step?.deploymentDir && { deploymentDir: step.deploymentDir }),
+  };
+}
+
+/**
+ * The last override that selects a container counts. One of an earlier run stays until it counts for none, or until
+ * what git says of its containers is edited.
+ */
+export function overrideImages(
+  spec: Spec,
+  containers: Container[],
+  given: { recorded: ImageOverride[]; choices: Choices; requested: FixedImage[] },
+): Overridden {
+  const { recorded, choices } = given;
+  const authoredOf = (override: FixedImage): string[] => {
+    const selected = containers.filter((container) => selects(override, container));
+    return [
+      ...new Set(selected.map(({ authored, versionFilter }) => [authored, versionFilter ?? []].flat().join(" "))),
+    ].sort();
+  };
+  const requested = given.requested.filter((entry): entry is ImageOverride => entry.resultImage !== undefined);
+  const chosen = [...choices].flatMap(([container, { image }]) => (image ? overrideFor(container, image) : []));
+  const reverted = [...choices].flatMap(([container, { image }]) => (image ? [] : container));
+  const fresh = [...chosen, ...requested];
+  const ended = recorded.filter((override) => !equalJson(override.authored, authoredOf(override)));
+  const standing = recorded.filter(
+    (override) => !ended.includes(override) && !reverted.some((container) => selects(override, container)),
+  );
+  const all = [...standing, ...fresh];
+  const winners = new Map(
+    containers.map((container) => [container, all.findLast((entry) => selects(entry, container))]),
+  );
+  const counting = new Set(winners.values());
+  const images = all.filter((entry) => counting.has(entry)).map((entry) => ({ ...entry, authored: authoredOf(entry) }));
+  const seen = new Map(
+    [...winners].map(([container, winner]): [Container, SeenImage] => {
+      const fromRegistry = choices.get(container)?.fromRegistry === true && chosen.includes(winner as ImageOverride);
+      return [container, seenOf(container, winner, fromRegistry)];
+    }),
+  );
+  return {
+    spec: withImages(
+      spec,
+      [...seen].map(([container, { resultImage }]) => [container, resultImage]),
+    ),
+    images: images.length > 0 ? images : undefined,
+    seen,
+    warnings: ended
+      .filter(({ image }) => !fresh.some((entry) => entry.image === image))
+      .map(({ image, resultImage }) =>
+        problem("override-ended", `The override ${image}=${resultImage} ends, since that image was edited in git.`),
+      ),
+  };
+}
+
+/** An override may be meant for only some of the targets, but one that fits none of them is a mistake. */
+export function unmatchedImages(requested: FixedImage[], containers: Container[]): Problem[] {
+  return requested
+    .filter((entry) => !containers.some((container) => selects(entry, container)))
+    .map(({ image }) =>
+      problem(
+        "unknown-image",
+        containers.some((container) => selects({ image }, container))
+          ? `No container that uses the image ${image} matches its selectors. \`render --json\` lists them as seenImages.`
+          : `No container uses the image ${image}. Give its name as the manifests do, without a tag.`,
+      ),
+    );
+}

@@ -1,0 +1,148 @@
+import { request as httpRequest, type IncomingMessage } from "node:http";
+import { request as httpsRequest } from "node:https";
+import { text } from "node:stream/consumers";
+import { setTimeout as sleep } from "node:timers/promises";
+import { fail, isObject, type JsonObject } from "@fairlead/model";
+
+export interface Login {
+  /** Base64 of `username:password`. */
+  basic?: string;
+  ca?: string;
+  insecure?: boolean;
+}
+
+const DOCKER_HUB = "registry-1.docker.io";
+const LOOPBACK = /^(?:localhost|127\.\d+\.\d+\.\d+|\[::1\])(?::\d+)?$/;
+const TIMEOUT_MS = 30_000;
+const MAX_REQUESTS = 1000;
+const MAX_RETRIES = 3;
+
+/** The host that serves a registry, however a login or an image spells it. */
+export function registryHost(address: string): string {
+  const host = address.replace(/^https?:\/\//, "").replace(/\/.*/, "");
+  return /^(?:index\.)?docker\.io$/.test(host) ? DOCKER_HUB : host;
+}
+
+/** As Docker reads a name: its first part is a registry only if it looks like a host. */
+export function locateImage(image: string): { host: string; repository: string } {
+  const [first = "", ...rest] = image.split("/");
+  const named = rest.length > 0 && /[.:]|^localhost$/.test(first);
+  const [host, path] = named ? [registryHost(first), rest.join("/")] : [DOCKER_HUB, image];
+  return { host, repository: host === DOCKER_HUB && !path.includes("/") ? `library/${path}` : path };
+}
+
+interface Answer extends Pick<IncomingMessage, "statusCode" | "headers"> {
+  body: string;
+}
+
+function jsonOf({ body }: Answer): JsonObject {
+  try {
+    const value: unknown = JSON.parse(body);
+    return isObject(value) ? value : {};
+  } catch {
+    return {};
+  }
+}
+
+/** Lists one image's tags, by the OCI distribution API. */
+export class TagLister {
+  readonly #image: string;
+  readonly #login: Login;
+  readonly #signal: AbortSignal;
+
+  constructor(image: string, login: Login, signal: AbortSignal) {
+    this.#image = image;
+    this.#login = login;
+    this.#signal = signal;
+  }
+
+  async list(): Promise<string[]> {
+    const { host, repository } = locateImage(this.#image);
+    const scheme = LOOPBACK.test(host) && !this.#login.ca && !this.#login.insecure ? "http" : "https";
+    let url = this.#url(`${scheme}://${host}/v2/${repository}/tags/list`);
+    const { origin } = url;
+    const tags: string[] = [];
+    let authorization: string | undefined;
+    let justAuthorized = false;
+    for (let count = 0; count < MAX_REQUESTS; count++) {
+      // A link or a redirect may lead anywhere, and the login is for this registry alone.
+      const answer = await this.#get(url, url.origin === origin ? authorization : undefined);
+      const { statusCode = 0, headers } = answer;
+      if (statusCode === 401 && !justAuthorized && url.origin === origin) {
+        authorization = await this.#authorize(headers["www-authenticate"] ?? "", repository);
+        justAuthorized = true;
+      } else if (statusCode >= 300 && statusCode < 400 && headers.location) {
+        url = this.#url(headers.location, url);
+      } else {
+        const page = this.#content(answer).tags;
+        // A repository whose tags were all deleted has null.
+        if (page !== null && !Array.isArray(page)) this.#refuse("the answer is no list of tags");
+        tags.push(...(page ?? []).map(String));
+        const next = /<([^>]+)>[^,]*rel="?next/.exec(String(headers.link ?? ""))?.[1];
+        if (!next) return tags;
+        url = this.#url(next, url);
+        justAuthorized = false;
+      }
+    }
+    return this.#refuse(`the list is over the limit of ${MAX_REQUESTS} pages`);
+  }
+
+  async #authorize(challenge: string, repository: string): Promise<string | undefined> {
+    const basic = this.#login.basic && `Basic ${this.#login.basic}`;
+    if (!/^bearer\b/i.test(challenge)) return basic;
+    const parameter = (name: string): string | undefined =>
+      new RegExp(`\\b${name}="([^"]*)"`, "i").exec(challenge)?.[1];
+    const realm = this.#url(parameter("realm") ?? "");
+    if (basic && realm.protocol !== "https:" && !LOOPBACK.test(realm.host))
+      this.#refuse("its token service has no TLS");
+    const service = parameter("service");
+    if (service) realm.searchParams.set("service", service);
+    realm.searchParams.set("scope", parameter("scope") ?? `repository:${repository}:pull`);
+    const { token, access_token } = this.#content(await this.#get(realm, basic));
+    return `Bearer ${token ?? access_token}`;
+  }
+
+  #content(answer: Answer): JsonObject {
+    const { statusCode } = answer;
+    if (statusCode === 200) return jsonOf(answer);
+    const remedy = this.#login.basic ? "Check the login in registrySecrets" : "Add a login to registrySecrets";
+    return this.#refuse(
+      `the registry answered ${statusCode}${statusCode === 401 || statusCode === 403 ? `. ${remedy}` : ""}`,
+    );
+  }
+
+  async #get(url: URL, authorization: string | undefined): Promise<Answer> {
+    for (let retries = 0; ; retries++) {
+      const answer = await this.#send(url, authorization).catch((error: NodeJS.ErrnoException) => {
+        this.#signal.throwIfAborted();
+        return this.#refuse(`${url.host} cannot be reached (${error.code ?? error.name})`);
+      });
+      if (![429, 502, 503, 504].includes(answer.statusCode ?? 0) || retries === MAX_RETRIES) return answer;
+      const asked = Number(answer.headers["retry-after"]) * 1000;
+      await sleep(Math.min(Number.isNaN(asked) ? 500 * 2 ** retries : asked, TIMEOUT_MS), undefined, {
+        signal: this.#signal,
+      }).catch(() => this.#signal.throwIfAborted());
+    }
+  }
+
+  async #send(url: URL, authorization: string | undefined): Promise<Answer> {
+    const options = {
+      headers: { accept: "application/json", ...(authorization && { authorization }) },
+      signal: AbortSignal.any([this.#signal, AbortSignal.timeout(TIMEOUT_MS)]),
+      ca: this.#login.ca,
+      rejectUnauthorized: !this.#login.insecure,
+    };
+    const response = await new Promise<IncomingMessage>((resolve, reject) => {
+      (url.protocol === "http:" ? httpRequest : httpsRequest)(url, options, resolve).on("error", reject).end();
+    });
+    return { statusCode: response.statusCode, headers: response.headers, body: await text(response) };
+  }
+
+  #url(address: string, base?: URL): URL {
+    return URL.canParse(address, base?.href) ? new URL(address, base) : this.#refuse("an address is not valid");
+  }
+
+  #refuse(why: string): never {
+    return fail("registry-failed", `The tags of ${this.#image} cannot be listed: ${why}.`);
+  }
+}
