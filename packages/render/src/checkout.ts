@@ -34,6 +34,11 @@ export class Checkout {
     return relative(this.root, path).replaceAll(sep, "/") || ".";
   }
 
+  /** Whether a search of the folders above ends here. */
+  isTop(folder: string): boolean {
+    return folder === dirname(folder) || (this.confined && folder === this.root);
+  }
+
   /** The real path of what `written` names from `folder`. It exists, and lies in the checkout. */
   resolve(folder: string, written: string): string {
     const name = JSON.stringify(written);

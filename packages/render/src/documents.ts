@@ -28,6 +28,8 @@ export interface Manifest {
   unstable?: Path[];
   /** Decrypted values that went into it. */
   secrets?: string[];
+  /** Its unstable values are secrets that are meant to be random once. */
+  generated?: true;
 }
 
 /** Undefined unless the whole text is JSON objects, one after another. */

@@ -25,8 +25,9 @@ import { placed, throwIfAny, userProblems } from "./problems.ts";
 import type { ExpandedTarget } from "./project/clusters.ts";
 import type { Project } from "./project/load.ts";
 import { foldOptions } from "./project/options.ts";
-import { checkHealthPolicy, evaluateStep, placeOfStep } from "./project/step.ts";
+import { checkHealthPolicy, evaluateStep, patchesOf, placeOfStep } from "./project/step.ts";
 import { deploymentDirOf, isPresent } from "./project/when.ts";
+import { amendResources } from "./resources/amend.ts";
 import { settleResources } from "./resources/settle.ts";
 import { reportCredentials } from "./secrets.ts";
 import { within } from "./source.ts";
@@ -46,7 +47,7 @@ export interface RendererOptions {
   capabilitiesOf?(target: Target): Capabilities;
 }
 
-type TargetContext = Omit<StepContext, "name" | "place">;
+type TargetContext = Omit<StepContext, "name" | "place" | "source">;
 
 /** Make one for each run: it reads each file, and does each distinct render, once. */
 export class Renderer {
@@ -93,14 +94,20 @@ export class Renderer {
         const local = context
           ? this.#contextOf(project, { ...target, context }, capabilitiesIn(context), warn)
           : shared;
-        const output = await STEP_KINDS[kindsOf(step)[0] as StepKindName].render(step, { ...local, name, place });
-        const options = foldOptions<StepOptions>(stepOptionsSchema, [step, own, config]);
+        const output = await STEP_KINDS[kindsOf(step)[0] as StepKindName].render(step, {
+          ...local,
+          name,
+          place,
+          source: stepSource,
+        });
+        const patches = await patchesOf(step, output, stepSource);
+        const options = foldOptions<StepOptions>(stepOptionsSchema, [step, own, config, output.defaults ?? {}]);
         const folder = deploymentDirOf((step as JsonObject)[kindsOf(step)[0] as StepKindName]);
         const labels = {
           ...(step.tags && { tags: step.tags }),
           ...(folder && { deploymentDir: posix.normalize(folder) }),
         };
-        return [{ name, dependsOn, options, labels, context, place, namespace: local.namespace, ...output }];
+        return [{ name, dependsOn, options, labels, context, place, namespace: local.namespace, ...output, patches }];
       } catch (error) {
         errors.push(...placed(userProblems(error), place, `Step ${name}`));
         return [];
@@ -133,7 +140,7 @@ export class Renderer {
       spec: {
         options: foldOptions<StepOptions>(stepOptionsSchema, [own, config]),
         steps: keepSteps([...steps, ...absent], (step) => !absent.includes(step)),
-        resources,
+        resources: await amendResources(resources, rendered, [config, own], shared.onSecret),
       },
       warnings: [...warnings, ...settled.flatMap((part) => part.warnings)],
     };
@@ -153,7 +160,7 @@ export class Renderer {
       const stepSource = within(source, ["steps", index]);
       if (!(await isPresent(written, stepSource, this.#expressions, shared.variables))) return written.name;
       const step = await evaluateStep(written, stepSource, this.#expressions, shared.variables);
-      return stepInputsDigest(step, { ...shared, name: step.name, place: { file: source.file } });
+      return stepInputsDigest(step, { ...shared, name: step.name, place: { file: source.file }, source: stepSource });
     });
     const parts = await Promise.all(digests).catch((error) => [void userProblems(error)]);
     const workspace = workspaces.get(own?.workspace ?? "")?.config;
@@ -183,6 +190,9 @@ export class Renderer {
     const namespace = target.namespace ?? capabilities?.defaultNamespace ?? "default";
     const { context = "", environment = "" } = target;
     return {
+      project,
+      target,
+      workspace: workspaces.get(own.workspace ?? ""),
       directory,
       checkout: untrusted ? new Checkout(checkout.root, true) : checkout,
       settingsFiles: [[...workspaces.values()].map(({ path }) => path), project.clustersFile ?? []].flat(),

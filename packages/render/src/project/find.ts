@@ -4,6 +4,7 @@ import { findRepository, type Problem, problem } from "@fairlead/model";
 import { Checkout, isDirectory, sortedEntries } from "../checkout.ts";
 import { userProblems } from "../problems.ts";
 import { locate } from "../source.ts";
+import { dependenciesOf, orderByDependencies } from "./dependencies.ts";
 import { PROJECT_FILE } from "./file-name.ts";
 import { loadProject, type Project } from "./load.ts";
 
@@ -30,6 +31,23 @@ async function collect(checkout: Checkout, folder: string, projects: Project[], 
   } catch (error) {
     errors.push(...userProblems(error));
   }
+}
+
+/** Apps may depend on projects outside the chosen folder, and must render the same whichever folder that is. */
+async function linked(projects: Project[], checkout: Checkout, start: string, errors: Problem[]): Promise<Project[]> {
+  const depends = ({ config }: Project): boolean => config.steps.some((step) => dependenciesOf(step).length > 0);
+  if (!projects.some(depends)) return projects;
+  const repository = start === checkout.root ? projects : [];
+  if (repository !== projects) await collect(checkout, checkout.root, repository, []);
+  return projects.filter((project) => {
+    try {
+      if (depends(project)) orderByDependencies(project, repository);
+      return true;
+    } catch (error) {
+      errors.push(...userProblems(error));
+      return false;
+    }
+  });
 }
 
 /**
@@ -61,5 +79,5 @@ export async function findProjects(
       errors.push(problem("duplicate-project", message, { place: await locate(project.source, ["name"]) }));
     }
   }
-  return { root: checkout.root, projects, errors };
+  return { root: checkout.root, projects: await linked(projects, checkout, start, errors), errors };
 }

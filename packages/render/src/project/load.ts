@@ -1,11 +1,7 @@
-import { existsSync } from "node:fs";
-import { dirname, join } from "node:path";
 import {
   type FixedImage,
   fail,
-  type Json,
   type JsonObject,
-  parseYamlStream,
   type RegistrySecret,
   type ReleaseOptions,
   releaseOptionsSchema,
@@ -15,9 +11,11 @@ import {
 import type { Checkout } from "../checkout.ts";
 import { hasExpression } from "../expressions.ts";
 import { NAMESPACE } from "../field-schemas.ts";
+import { checkModuleSettings } from "../modules/settings.ts";
 import { allOrProblems } from "../problems.ts";
 import { locate, type Source } from "../source.ts";
 import { type ExpandedTarget, expandTargets } from "./clusters.ts";
+import { extendedNamespace } from "./extensions.ts";
 import { foldOptions } from "./options.ts";
 import { checkExpressionPlaces, checkRules } from "./rules.ts";
 import {
@@ -28,10 +26,12 @@ import {
   type WorkspaceConfig,
   workspaceSchema,
 } from "./schema.ts";
+import { findSettings, readSettings } from "./settings-file.ts";
 import { findingsOf, throwFindings } from "./validate.ts";
 
 export interface Workspace {
   path: string;
+  source: Source;
   config: WorkspaceConfig;
 }
 
@@ -49,23 +49,8 @@ export interface Project {
   /** The clusters.yaml that it read, absolute. */
   clustersFile?: string;
   workspaces: Map<string, Workspace>;
-}
-
-function readSettings(checkout: Checkout, path: string): { value: Json; source: Source } {
-  const source = { file: checkout.nameOf(path), text: checkout.read(path) };
-  const [first, second] = parseYamlStream(source.text, source.file, { strictKeys: true });
-  if (second) {
-    const place = { file: source.file, line: second.line };
-    fail("invalid-project", "A second YAML document starts here. This file holds only one.", { place });
-  }
-  return { value: first?.value ?? {}, source };
-}
-
-function findNearest(checkout: Checkout, folder: string, name: string): string | undefined {
-  const file = [`${name}.yaml`, `${name}.yml`].find((way) => existsSync(join(folder, way)));
-  if (file) return checkout.resolve(folder, file);
-  const isTop = folder === dirname(folder) || (checkout.confined && folder === checkout.root);
-  return isTop ? undefined : findNearest(checkout, dirname(folder), name);
+  /** Every project of the repository. Present where its apps have dependencies. */
+  repository?: Project[];
 }
 
 async function loadWorkspaces(project: Read): Promise<Map<string, Workspace>> {
@@ -73,21 +58,24 @@ async function loadWorkspaces(project: Read): Promise<Map<string, Workspace>> {
   const users = new Map(Object.entries(config.targets).map(([name, target]) => [target?.workspace, name]));
   const loads = [...users].map(async ([name, target]): Promise<[string, Workspace][]> => {
     if (name === undefined) return [];
-    const path = findNearest(checkout, directory, `workspaces/${name}`);
+    const path = findSettings(checkout, directory, `workspaces/${name}`);
     if (!path) {
       const message = `There is no workspaces/${name}.yaml in the project's folder or any above it.`;
       fail("workspace-missing", message, { place: await locate(source, ["targets", target, "workspace"]) });
     }
     const file = readSettings(checkout, path);
     await throwFindings(findingsOf(workspaceSchema, file.value), file.source);
-    return [[name, { path, config: file.value as WorkspaceConfig }]];
+    const workspace = { path, source: file.source, config: file.value as WorkspaceConfig };
+    await throwFindings(checkModuleSettings(workspace.config.modules), file.source);
+    return [[name, workspace]];
   });
   return new Map((await allOrProblems(loads)).flat());
 }
 
 function targetOf(name: string, { config, path, workspaces }: Omit<Project, "targets">): Target {
   const own: ExpandedTarget = config.targets[name] ?? {};
-  const { context, namespace, environment } = own;
+  const { context, environment } = own;
+  const namespace = extendedNamespace(own) ?? own.namespace ?? extendedNamespace(config);
   const toRef = (ref: string): TargetRef => {
     const [target = "", project = config.name] = ref.split("/").reverse();
     return { project, target };
@@ -116,7 +104,7 @@ async function withSelectedClusters(read: Read): Promise<Read> {
   const { checkout, directory, config, source } = read;
   const [user] = Object.entries(config.targets).find(([, target]) => target?.clusters) ?? [];
   if (user === undefined) return read;
-  const clustersFile = findNearest(checkout, directory, "clusters");
+  const clustersFile = findSettings(checkout, directory, "clusters");
   if (!clustersFile) {
     const place = await locate(source, ["targets", user, "clusters"]);
     fail("clusters-missing", "There is no clusters.yaml in the project's folder or any above it.", { place });
@@ -137,14 +125,15 @@ async function withTargets(read: Read): Promise<Project> {
 export async function previewOf(project: Project, number: number): Promise<Project | undefined> {
   const { config, source, name } = project;
   if (!config.preview) return undefined;
-  const namespace = `${config.preview.namespace ?? name}-pr-${number}`;
+  const namespace = `${extendedNamespace(config.preview) ?? config.preview.namespace ?? name}-pr-${number}`;
+  const extensions = config.preview.extensions?.filter(({ kind }) => kind !== "kubernetesNamespace");
   if (!NAMESPACE.test(namespace)) {
     const message = `would get the namespace ${namespace}, which is not valid. Give it a short \`namespace\``;
     await throwFindings([{ path: ["preview"], message }], source);
   }
   const made = await withTargets({
     ...project,
-    config: { ...config, targets: { [`pr-${number}`]: { ...config.preview, namespace } } },
+    config: { ...config, targets: { [`pr-${number}`]: { ...config.preview, namespace, extensions } } },
   });
   const workspaces = new Map([...project.workspaces, ...made.workspaces]);
   return { ...made, workspaces, targets: made.targets.map((target) => ({ ...target, preview: true })) };

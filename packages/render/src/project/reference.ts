@@ -1,6 +1,21 @@
 import { releaseOptionsSchema, stepOptionsSchema } from "@fairlead/model";
 import * as z from "zod";
-import { clustersSchema, projectSchema, stepSchema, targetSchema, workspaceSchema } from "./schema.ts";
+import { patcherSchema } from "../patches/schema.ts";
+import { appSchema } from "../steps/app/schema.ts";
+import * as loaded from "./schema.ts";
+
+const { clustersSchema, targetSchema, workspaceSchema } = loaded;
+/** Loading leaves these fields to be checked where they are used. Editors and readers want them whole. */
+const stepSchema = loaded.stepSchema.extend({
+  app: appSchema.optional().describe("A service, job or cron job. [Apps](apps.md) explains it."),
+  patches: z
+    .union([patcherSchema, z.array(patcherSchema)])
+    .optional()
+    .describe(String(loaded.stepSchema.shape.patches.description)),
+});
+const projectSchema = loaded.projectSchema.extend({
+  steps: z.array(stepSchema).describe(String(loaded.projectSchema.shape.steps.description)),
+});
 
 type Schema = z.core.JSONSchema.JSONSchema;
 
@@ -46,6 +61,7 @@ function typeOf(schema: Schema): string {
 function rowsOf(schema: Schema, prefix: string, flat: string[] = []): string[] {
   if (schema.items) return rowsOf(schema.items as Schema, prefix.replace(/\.$/, "[]."));
   if (schema.oneOf) return schema.oneOf.flatMap((choice) => rowsOf(choice, prefix));
+  if (schema.anyOf?.at(-1)?.type === "null") return rowsOf(schema.anyOf[0] as Schema, prefix);
   return fieldsOf(schema).flatMap(([key, field]) => [
     `| \`${prefix}${key}\` | ${typeOf(field)} | ${schema.required?.includes(key) ? "yes" : ""} | ${field.description ?? ""} |`,
     ...(flat.includes(key) ? [] : rowsOf(field, `${prefix}${key}.`)),
@@ -54,7 +70,7 @@ function rowsOf(schema: Schema, prefix: string, flat: string[] = []): string[] {
 
 function section(title: string, lead: string, shape: z.ZodRawShape, elsewhere: z.ZodRawShape = {}): string {
   const own = Object.fromEntries(Object.entries(shape).filter(([key]) => !(key in elsewhere)));
-  const rows = rowsOf(toJsonSchema(z.object(own)), "", ["steps", "preview"]);
+  const rows = rowsOf(toJsonSchema(z.object(own)), "", ["steps", "preview", "app", "targets"]);
   return [`## ${title}`, "", lead, "", "| Field | Type | Required | Meaning |", "|---|---|---|---|", ...rows].join(
     "\n",
   );
@@ -82,6 +98,8 @@ export function referencePage(): string {
       stepSchema.shape,
       options,
     ),
+    section("App", "A step's `app`. [Apps](apps.md) explains it.", appSchema.shape),
+    section("Patcher", "A step's `patches`. [Modules](modules.md#patches) explains it.", patcherSchema.shape),
     section(
       "Step options",
       "A step's setting beats its target's, which beats the project's. Lists are joined, the step's items first.",

@@ -1,7 +1,9 @@
 import { backendSchema, clientSettingsSchema, releaseOptionsSchema, stepOptionsSchema } from "@fairlead/model";
 import * as z from "zod";
 import { mappingSchema, namespaceSchema } from "../field-schemas.ts";
+import { moduleSettingsSchema } from "../modules/settings.ts";
 import { STEP_KINDS } from "../steps/kinds.ts";
+import { extensionsSchema } from "./extensions.ts";
 import { clusterSchema, clusterSelectorSchema, imageSettings, stepSelectors } from "./fleet-schema.ts";
 
 const NAME = "[A-Za-z0-9](?:[\\w.-]{0,61}[A-Za-z0-9])?";
@@ -29,6 +31,7 @@ export const targetSchema = z.strictObject({
     .array(targetRefSchema)
     .optional()
     .describe("Earlier names, whose releases and objects it takes over: `target` or `project/target`."),
+  extensions: extensionsSchema.optional().describe("A namespace, or metadata for every resource. Beats the project's."),
   ...imageSettings,
   ...sharedSettings,
 });
@@ -43,6 +46,10 @@ export const stepSchema = z.strictObject({
   ...Object.fromEntries(
     Object.values(STEP_KINDS).flatMap(({ fields }) => Object.entries(z.object(fields).partial().shape)),
   ),
+  patches: z
+    .union([mappingSchema, z.array(mappingSchema)], "must be a patcher, or a list of them")
+    .optional()
+    .describe("A [patcher](#patcher) for its resources, or a list of them."),
   ...stepOptionsSchema.shape,
 });
 
@@ -58,6 +65,7 @@ export const projectSchema = z.strictObject({
     .array(z.string().min(1))
     .optional()
     .describe("Repositories that the project moved from, whose releases it takes over."),
+  extensions: extensionsSchema.optional().describe("A namespace, or metadata for every resource."),
   ...imageSettings,
   ...sharedSettings,
 });
@@ -67,6 +75,7 @@ export const clustersSchema = z.strictObject({
 });
 
 export const workspaceSchema = z.strictObject({
+  modules: moduleSettingsSchema.optional().describe("By module name. [Workspaces](workspaces.md) explains it."),
   backend: sharedSettings.backend,
   context: mappingSchema.optional().describe("Any settings. Expressions see them as `workspace.context`."),
 });

@@ -2,6 +2,7 @@ import { type JsonObject, lineCounter, type Place, type StepOptions } from "@fai
 import { type Expressions, hasExpression } from "../expressions.ts";
 import { allOrProblems, placed, throwIfAny, userProblems } from "../problems.ts";
 import { locate, type Source, within } from "../source.ts";
+import type { Patch, StepOutput } from "../steps/step-kind.ts";
 import type { Project } from "./load.ts";
 import { type StepConfig, stepSchema } from "./schema.ts";
 import { findingsOf, throwFindings } from "./validate.ts";
@@ -24,6 +25,14 @@ export async function evaluateStep(
   const filled = await expressions.evaluate(step, variables, source);
   await throwFindings(findingsOf(stepSchema, filled), source);
   return filled as StepConfig;
+}
+
+/** Those of its modules, then its own. */
+export async function patchesOf(step: StepConfig, output: StepOutput, source: Source): Promise<Patch[]> {
+  const { patches = [] } = output;
+  if (step.patches === undefined) return patches;
+  const { writtenPatches } = await import("../patches/written.ts");
+  return [...patches, ...(await writtenPatches(step.patches, source))];
 }
 
 /** `source` is the project, target or step that `options` are written in. */

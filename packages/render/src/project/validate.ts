@@ -40,6 +40,8 @@ function describe(issue: z.core.$ZodRawIssue): string | undefined {
     case "too_small":
       if (issue.origin !== "number") return "must not be empty";
       return `must be ${issue.inclusive ? "at least" : "over"} ${issue.minimum}`;
+    case "too_big":
+      return issue.origin === "number" ? `must be at most ${issue.maximum}` : undefined;
     default:
       return undefined;
   }
@@ -66,4 +68,10 @@ export async function throwFindings(findings: Finding[], source: Source): Promis
     return problem("invalid-project", sentence, { place: await locate(source, path) });
   });
   throwIfAny(await Promise.all(problems));
+}
+
+/** The value with the schema's defaults. Throws all that is wrong with it. */
+export async function parseValid<Valid>(schema: z.ZodType<Valid>, value: Json, source: Source): Promise<Valid> {
+  await throwFindings(findingsOf(schema, value), source);
+  return schema.parse(value, { jitless: true });
 }

@@ -123,7 +123,7 @@ export async function settleResources(
         ...(unstable && { unstable }),
         ...(manifest.secrets?.length && { secrets: manifest.secrets }),
       });
-      if (!unstable) continue;
+      if (!unstable || manifest.generated) continue;
       const where = unstable.map(formatPath).join(", ");
       const remedy =
         "Once it is live, that whole value is kept, even if it is edited. Set it yourself, or have the chart reuse the live one with `lookup`.";

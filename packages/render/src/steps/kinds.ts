@@ -1,10 +1,12 @@
+import { app } from "./app/index.ts";
 import { command } from "./command/index.ts";
 import { helm } from "./helm/index.ts";
 import { kustomize } from "./kustomize/index.ts";
 import { manifests } from "./manifests/index.ts";
+import { module } from "./module/index.ts";
 import type { StepKind } from "./step-kind.ts";
 
-export const STEP_KINDS = { manifests, kustomize, helm, command } satisfies Record<string, StepKind>;
+export const STEP_KINDS = { manifests, kustomize, helm, command, app, module } satisfies Record<string, StepKind>;
 
 export type StepKindName = keyof typeof STEP_KINDS;
 

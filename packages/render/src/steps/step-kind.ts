@@ -1,13 +1,30 @@
-import type { Capabilities, JsonObject, Place, Problem, ProgramOptions, Recipe } from "@fairlead/model";
+import type {
+  Capabilities,
+  JsonObject,
+  Place,
+  Problem,
+  ProgramOptions,
+  Recipe,
+  StepOptions,
+  Target,
+} from "@fairlead/model";
 import type * as z from "zod";
 import type { Checkout } from "../checkout.ts";
 import type { Manifest } from "../documents.ts";
 import type { Expressions } from "../expressions.ts";
+import type { Patcher } from "../modules/module.ts";
+import type { Project, Workspace } from "../project/load.ts";
 import type { OnSecret } from "../secrets.ts";
+import type { Source } from "../source.ts";
 
 export interface StepContext {
   name: string;
   place: Place;
+  /** The step in fairlead.yaml. */
+  source: Source;
+  project: Project;
+  target: Target;
+  workspace: Workspace | undefined;
   /** The project's folder, absolute. */
   directory: string;
   checkout: Checkout;
@@ -31,8 +48,20 @@ export interface StepContext {
 /** What it takes to run a program for a step, with no project at hand. */
 export type ProgramContext = Pick<StepContext, "capabilities" | "untrusted" | "onSecret" | "once" | "run">;
 
+export interface Patch {
+  patcher: Patcher;
+  /** Who asks for it, in words. */
+  origin: string;
+  /** The id of the workload that it is for. Absent: all those of the step. */
+  workload?: string;
+}
+
 export interface StepOutput {
   manifests: Manifest[];
+  /** Applied to the step's resources, before its own `patches`. */
+  patches?: Patch[];
+  /** Options that hold unless the step, the target or the project says otherwise. */
+  defaults?: StepOptions;
   /** The default for these manifests, in place of the target's. */
   namespace?: string;
   recipe?: Recipe;

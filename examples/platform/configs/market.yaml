@@ -1,0 +1,2 @@
+currency: EUR
+countries: [DE, FR]
