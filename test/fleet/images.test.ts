@@ -40,6 +40,13 @@ describe.concurrent("images", () => {
     ).toEqual(["unknown-image"]);
   });
 
+  test("an image that holds a secret is masked, and so cannot be promoted", async () => {
+    const shop = project([secret("s", { token: "hidden-in-a-tag" }), deployment("web")], { config });
+    const promote = await shop.runAll("apply", { images: [{ image: APP, resultImage: `${APP}:hidden-in-a-tag` }] });
+    expect(JSON.stringify(promote)).not.toContain("hidden-in-a-tag");
+    expect((await shop.runAll("apply", { promote })).errors[0].message).toContain("holds a secret value");
+  });
+
   test("poke-images changes images and nothing else, and leaves the rest to the next deploy", async () => {
     const shop = project([deployment("web"), configMap("kept"), configMap("dropped")], { config });
     const poke = { deployMode: "poke-images", images: [{ image: APP, resultImage: `${APP}:2` }] };
@@ -87,11 +94,11 @@ describe.concurrent("images", () => {
                 auths: { [`https://${host}`]: { auth: btoa(`reader:${password}`) } },
               }),
             };
-      const shop = project(
-        [secret("login", login), ...["web", "edge", "pinned"].map((name) => deployment(name, `${image}:1.2.0`))],
-        { config: { ...config, images } },
-      );
+      const shop = project([...["web", "edge", "pinned"].map((name) => deployment(name, `${image}:1.2.0`))], {
+        config: { ...config, images },
+      });
       await shop.apply();
+      await shop.kubectl(["create", "-f", "-"], secret("login", login));
       expect((await shop.run("plan", { updateImages: true })).errors[0].message).toMatch(/401.*registrySecrets/);
       const { json } = await shop.cli(["apply", "--update-images", "--registry-secret", "login", "--yes", "--json"]);
       expect(running(json.targets[0])).toEqual({ web: "1.10.0", edge: "main-10", pinned: "pin" });

@@ -171,5 +171,6 @@ describe.concurrent("many targets", () => {
     ]);
     expect(actions(await shop.plan())).toEqual(["delete ConfigMap/b"]);
     expect(actions(await shop.must("rollback"))).toEqual(["delete Deployment/web"]);
+    expect(actions(await shop.must("destroy", { prune: false }))).toEqual(["delete ConfigMap/a", "delete ConfigMap/b"]);
   });
 });

@@ -7,6 +7,7 @@ import {
   type TargetRef,
   withCheckout,
 } from "@fairlead/model";
+import { findProjects } from "@fairlead/render";
 import { listStoredTargets } from "@fairlead/stores";
 import { type Member, removedOf, type Selection, selectInCopy } from "./selection.ts";
 import type { Session } from "./session.ts";
@@ -23,8 +24,15 @@ async function strangersBeside(
     session.settings.signal,
   );
   const { backendOf } = session.bind(target);
-  const found = stored
-    .filter((ref) => !known.has(formatTarget(ref)))
+  const unknown = stored.filter((ref) => !known.has(formatTarget(ref)));
+  if (unknown.length === 0) return [];
+  // In a run on one folder, most of them are simply in another.
+  const elsewhere = await session.once(["all targets"], async () => {
+    const { projects } = await findProjects(repositoryRoot(session.request.directory));
+    return new Set(projects.flatMap(({ targets }) => targets.map(formatTarget)));
+  });
+  const found = unknown
+    .filter((ref) => !elsewhere.has(formatTarget(ref)))
     .map(async (ref) => {
       const ledger = await backendOf(ref)
         .readLedger()

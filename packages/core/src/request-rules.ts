@@ -25,13 +25,10 @@ function defined<Options extends object>(options: Options): Options | undefined 
   return entries.length > 0 ? (Object.fromEntries(entries) as Options) : undefined;
 }
 
-export function stepOptionsOf({
-  noWait,
-  forceApply,
-  replaceOnError,
-  forceReplaceOnError,
-  prune,
-}: RunRequest): StepOptions | undefined {
+export function stepOptionsOf(request: RunRequest): StepOptions | undefined {
+  const { command, noWait, forceApply, replaceOnError, forceReplaceOnError } = request;
+  // As in fairlead.yaml, `prune` is about applies. A destroy that deleted nothing would be none.
+  const prune = command === "destroy" ? undefined : request.prune;
   return defined({ noWait, forceApply, replaceOnError, forceReplaceOnError, prune });
 }
 

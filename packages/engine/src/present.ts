@@ -10,6 +10,7 @@ import {
   type PlannedChange,
   type Problem,
   parseId,
+  type SeenImage,
   type Target,
   type TargetResult,
   unifiedDiff,
@@ -81,6 +82,15 @@ export function presentProblems(problems: Problem[], masker: Masker): Problem[] 
     .sort((one, other) => Number((one.id ?? "") > (other.id ?? "")) - Number((one.id ?? "") < (other.id ?? "")));
 }
 
+function presentImage(seen: SeenImage, masker: Masker): SeenImage {
+  const masked = { ...seen };
+  for (const field of ["image", "resultImage", "authoredImage", "deployedImage", "registryImage"] as const) {
+    const image = seen[field];
+    if (image) masked[field] = masker.text(image);
+  }
+  return masked;
+}
+
 /** The one way out of the engine. Call it as late as possible, when the masker knows the most. */
 export function present(
   { project, target, path, environment }: Target,
@@ -93,6 +103,7 @@ export function present(
     errors = [],
     warnings = [],
     health,
+    seenImages,
     status = "succeeded",
     ahead: _ahead,
     ...rest
@@ -107,6 +118,7 @@ export function present(
     changes: presentChanges(changes, masker),
     ...(notApplied?.length && { notApplied: presentChanges(notApplied, masker) }),
     summary: summarise(changes),
+    ...(seenImages && { seenImages: seenImages.map((seen) => presentImage(seen, masker)) }),
     ...(health && {
       health: health.map((entry) => (entry.message ? { ...entry, message: masker.text(entry.message) } : entry)),
     }),

@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { digest, isObject, parseYamlDocuments, stringifyJson } from "@fairlead/model";
+import { digest, isObject, parseYamlDocuments, stepOptionsSchema, stringifyJson } from "@fairlead/model";
 import { Checkout, isDirectory } from "./checkout.ts";
 import { userProblems } from "./problems.ts";
 import { PROJECT_FILE } from "./project/file-name.ts";
@@ -16,6 +16,11 @@ type Reads = string[] | undefined;
 /** What these stand for can change with no commit. */
 const OUTSIDE_VALUE = /\b(?:ref|output):\/\//;
 const EXACT_VERSION = /^v?\d+\.\d+\.\d+(?:[-+][\w.+-]+)?$/;
+/** Any other field may name a file that is not followed here. */
+const TRACED_STEP_FIELDS = new Set([
+  ..."name dependsOn context when tags manifests template kustomize helm".split(" "),
+  ...Object.keys(stepOptionsSchema.shape),
+]);
 const TRACED_HELM_FIELDS = new Set(
   "chart repo version name namespace values valuesFiles skipCrds plainHttp credentials".split(" "),
 );
@@ -67,6 +72,7 @@ function chartReads(path: string, context: StepContext, dependents: string[] = [
 
 async function readsOf(step: StepConfig, context: StepContext): Promise<Reads> {
   const { checkout, directory, settingsFiles, once } = context;
+  if (Object.keys(step).some((field) => !TRACED_STEP_FIELDS.has(field))) return undefined;
   const [kind] = kindsOf(step);
   const source = (step as Record<string, unknown>)[kind as string];
   const at = (written: unknown): string => checkout.resolve(directory, String(written));
@@ -91,7 +97,13 @@ async function readsOf(step: StepConfig, context: StepContext): Promise<Reads> {
 
 function fileDigest(path: string, { checkout, once }: StepContext): string | undefined {
   return once(["file digest", path], () => {
-    const content = readFileSync(path);
+    let content: Buffer;
+    try {
+      content = readFileSync(path);
+    } catch {
+      // The render says so, if it needs the file.
+      return undefined;
+    }
     if (OUTSIDE_VALUE.test(content.toString())) return undefined;
     return `${checkout.nameOf(path)} ${createHash("sha256").update(content).digest("hex")}`;
   });

@@ -1,4 +1,4 @@
-import { fail, formatTarget, type Result, type SeenImage, type Target, type TargetResult } from "@fairlead/model";
+import { fail, formatTarget, MASK, type Result, type SeenImage, type Target, type TargetResult } from "@fairlead/model";
 import { imageName, objectOf } from "@fairlead/render";
 import type { RunRequest } from "../request.ts";
 import type { Choices, Container } from "./overrides.ts";
@@ -18,6 +18,11 @@ export function provenCommit(result: Result, { images, updateImages, deployMode 
   if (proofs.length === 0) refuse("none of its targets was applied");
   const limited = proofs.find((proof) => proof.limited && proof.limited !== deployMode);
   if (limited) refuse(`${formatTarget(limited)} was applied with ${limited.limited}`);
+  const seen = proofs.flatMap(({ seenImages = [] }) => seenImages);
+  const masked = seen.find(
+    ({ image, resultImage, authoredImage }) => authoredImage && (image + resultImage).includes(MASK),
+  );
+  if (masked) refuse(`the image of ${masked.deployment} holds a secret value, so the result does not show it`);
   return result.commit && /^[0-9a-f]{40,64}$/.test(result.commit) ? result.commit : refuse("it names no commit");
 }
 
