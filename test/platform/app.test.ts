@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { findProjects, Renderer } from "@fairlead/render";
+import { findProjects, previewOf, Renderer } from "@fairlead/render";
 import { describe, expect, test } from "vitest";
 import { parse } from "yaml";
 import { codes } from "../render/rendering.ts";
@@ -148,6 +148,7 @@ test.each([
   [{ config: { a: { b: "ref://x/y" } } }, /a.b is a reference/],
   [{ config: { "a-b": 1, a_b: 2 } }, /both give the variable A_B/],
   [{ config: { a: "x".repeat(140_000) } }, /128 KiB/],
+  [{ config: { a: "ENC[AES256_GCM,data:YQ==,iv:YQ==,tag:YQ==,type:str]" } }, /SOPS ciphertext/],
   [{ configs: ["gone"] }, /no configs\/gone.yaml/],
   [{ files: { "/a": { path: "../../etc/passwd" } } }, /leaves the repository/],
   [{ ingress: { hosts: ["a.example"] } }, /needs a service with a TCP port/],
@@ -173,6 +174,34 @@ describe("dependencies", () => {
     expect(envOf(spec.resources[0].attributes)).toEqual({
       USER_API_HTTP_HOST: "user-api.b-ns.svc.cluster.local:8080",
       USER_API_GRPC_HOST: "user-api.b-ns.svc.cluster.local:9000",
+    });
+  });
+
+  test("and overrides follow a fleet's groups, and work in a preview", async () => {
+    const override = (name) => ({ name, env: [{ name: "FROM", value: name }] });
+    const dependencies = [{ name: "db", target: "base", previewTarget: "base-us" }, { name: "own" }];
+    const steps = [
+      appStep({ dependencies, targets: ["prod-us", "prod", "preview"].map(override) }),
+      appStep({ ports: HTTP }, "own"),
+    ];
+    const fleet = (namespace) => ({ clusters: {}, namespace });
+    const extensions = [{ kind: "kubernetesNamespace", kubernetesNamespace: { namespace: "try" } }];
+    const { directory } = scratchProject({
+      "clusters.yaml": { clusters: { eu: {}, us: {} } },
+      "a/fairlead.yaml": { name: "a", targets: { prod: fleet("a") }, preview: { context: "us", extensions }, steps },
+      "b/fairlead.yaml": { name: "b", targets: { base: fleet("b") }, steps: [appStep({ ports: HTTP }, "db")] },
+    });
+    const [a] = (await findProjects(directory)).projects;
+    const env = async (project, index) => {
+      const { spec } = await new Renderer({ onSecret() {} }).render(project, project.targets[index], undefined);
+      return envOf(spec.resources[0].attributes);
+    };
+    expect(a.targets.map(({ dependsOn }) => dependsOn[0].target)).toEqual(["base-eu", "base-us"]);
+    expect([(await env(a, 0)).FROM, (await env(a, 1)).FROM]).toEqual(["prod", "prod-us"]);
+    expect(await env(await previewOf(a, 7), 0)).toEqual({
+      FROM: "preview",
+      DB_HTTP_HOST: "db.b.svc.cluster.local:8080",
+      OWN_HTTP_HOST: "own.try-pr-7.svc.cluster.local:8080",
     });
   });
 

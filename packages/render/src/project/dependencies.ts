@@ -24,7 +24,8 @@ export function dependenciesOf(step: StepConfig): Dependency[] {
 
 /** A bare name means the project's own app, or else the only one so named in the repository. */
 export function findProvider(dependency: Dependency, project: Project, from: Target): Provider {
-  const { name, target: targetName = from.target } = dependency;
+  const { name, previewTarget } = dependency;
+  const targetName = (from.preview && previewTarget) || (dependency.target ?? from.target);
   const apps = (project.repository ?? [project]).flatMap((owner) =>
     (owner.config.steps as JsonObject[]).flatMap(({ name: step, app }) =>
       isObject(app) ? [{ owner, app, step: String(step), fullName: `${owner.name}/${step}` }] : [],
@@ -44,7 +45,9 @@ export function findProvider(dependency: Dependency, project: Project, from: Tar
     const choices = matches.map(({ fullName }) => fullName).join(", ");
     fail("dependency-ambiguous", `Several projects have an app "${name}". Write one of: ${choices}.`);
   }
-  const target = found.owner.targets.find((known) => known.target === targetName);
+  const target = [...(found.owner.name === from.project ? [from] : []), ...found.owner.targets].find(
+    (known) => known.target === targetName || (known.group === targetName && known.context === from.context),
+  );
   if (!target) {
     const hint = suggest(
       targetName,
@@ -52,7 +55,7 @@ export function findProvider(dependency: Dependency, project: Project, from: Tar
     );
     fail(
       "dependency-missing",
-      `The project of "${name}" has no target "${targetName}". Set the dependency's target. ${hint}`,
+      `The project of "${name}" has no target "${targetName}". Set the dependency's ${from.preview ? "previewTarget" : "target"}. ${hint}`,
     );
   }
   return { step: found.step, app: found.app, target };

@@ -30,7 +30,7 @@ function redirectAnnotations({ className }: Ingress, warn: (message: string) => 
 }
 
 function ingressObject(name: string, ingress: Ingress, backend: Backend, warn: (message: string) => void): object {
-  const { hosts, paths = ["/"], className, tlsSecret, requireHttps } = ingress;
+  const { hosts, paths = ["/"], className, tlsSecretName, requireHttps } = ingress;
   const annotations = { ...(requireHttps && redirectAnnotations(ingress, warn)), ...ingress.annotations };
   const service = { name: backend.name, port: { number: backend.port } };
   const http = { paths: paths.map((path) => ({ path, pathType: "Prefix", backend: { service } })) };
@@ -40,7 +40,7 @@ function ingressObject(name: string, ingress: Ingress, backend: Backend, warn: (
     metadata: { name, ...(Object.keys(annotations).length > 0 && { annotations }) },
     spec: {
       ingressClassName: className,
-      ...((tlsSecret || requireHttps) && { tls: [{ hosts, secretName: tlsSecret }] }),
+      ...((tlsSecretName || requireHttps) && { tls: [{ hosts, secretName: tlsSecretName }] }),
       rules: hosts.map((host) => ({ host, http })),
     },
   };
@@ -68,7 +68,7 @@ function httpRoutes(name: string, ingress: Ingress, backend: Backend): object[] 
 export function routesOf(name: string, ingress: Ingress, backend: Backend, warn: (message: string) => void): object[] {
   const { gateway, type = gateway ? "HTTPRoute" : "Ingress" } = ingress;
   if (type === "Ingress") return [ingressObject(name, ingress, backend, warn)];
-  if (ingress.tlsSecret || ingress.className)
-    warn("tlsSecret and className are for an Ingress. An HTTPRoute's Gateway sets both.");
+  if (ingress.tlsSecretName || ingress.className)
+    warn("tlsSecretName and className are for an Ingress. An HTTPRoute's Gateway sets both.");
   return httpRoutes(name, ingress, backend);
 }

@@ -12,7 +12,7 @@ export const routingSchema = z
   .strictObject({
     type: z.enum(["Ingress", "HTTPRoute"]).describe("Default: HTTPRoute where there is a `gateway`, else Ingress."),
     className: z.string().min(1).describe("The Ingress's class. Default: the cluster's."),
-    tlsSecret: z.string().min(1).describe("The Secret with the Ingress's certificate."),
+    tlsSecretName: z.string().min(1).describe("The Secret with the Ingress's certificate."),
     gateway: z
       .strictObject({
         name: z.string().min(1).describe("The Gateway's name."),

@@ -1,4 +1,4 @@
-import { dumpYaml, fail, isObject, type JsonObject } from "@fairlead/model";
+import { dumpYaml, fail, isObject, type JsonObject, schemeOf } from "@fairlead/model";
 import type { EnvVar } from "../../modules/module.ts";
 import { variableName } from "../../modules/schemas.ts";
 import { findSettings, readSettings } from "../../project/settings-file.ts";
@@ -6,11 +6,15 @@ import { reportCredentials } from "../../secrets.ts";
 import { formatPath, mergeDeep, stringsIn } from "../../values.ts";
 import type { StepContext } from "../step-kind.ts";
 import type { App } from "./settings.ts";
+import { namesOf } from "./target-names.ts";
 
 const CONFIG_VARIABLE = "APP_CONFIG";
 /** Linux starts no program that has a longer variable. */
 const MAX_VARIABLE_BYTES = 128 * 1024;
-const REFERENCE = /^(?:ref|secret|output):\/\//;
+
+function isReference(value: unknown): value is string {
+  return typeof value === "string" && (schemeOf(value) !== undefined || value.startsWith("secret://"));
+}
 
 /** Config is data, so Kubernetes must not expand a `$(NAME)` in it. */
 function literal(name: string, text: string): EnvVar {
@@ -21,7 +25,7 @@ function literal(name: string, text: string): EnvVar {
 }
 
 function asYaml(name: string, config: JsonObject): EnvVar {
-  const [, path] = [...stringsIn(config)].find(([text]) => REFERENCE.test(text)) ?? [];
+  const [, path] = [...stringsIn(config)].find(([text]) => isReference(text)) ?? [];
   if (path) {
     const remedy = "Move it to env, or to the top level of the app's config.";
     fail(
@@ -33,7 +37,7 @@ function asYaml(name: string, config: JsonObject): EnvVar {
 }
 
 function sharedConfig(name: string, { checkout, directory, target, onSecret }: StepContext): JsonObject {
-  const paths = [name, `${name}.${target.target}`].flatMap(
+  const paths = [name, ...namesOf(target).map((own) => `${name}.${own}`)].flatMap(
     (file) => findSettings(checkout, directory, `configs/${file}`) ?? [],
   );
   if (paths.length === 0)
@@ -50,7 +54,6 @@ function sharedConfig(name: string, { checkout, directory, target, onSecret }: S
 
 function ownVariables(config: JsonObject): EnvVar[] {
   const entries = Object.entries(config);
-  const isReference = (value: unknown): value is string => typeof value === "string" && REFERENCE.test(value);
   const scalars = entries.flatMap(([key, value]) => {
     if (isReference(value)) return [{ name: variableName(key), value }];
     return typeof value === "object" || !/^[A-Za-z_]/.test(key) ? [] : [literal(variableName(key), String(value))];

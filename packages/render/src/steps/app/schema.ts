@@ -118,6 +118,11 @@ const overridable = z
 const dependencySchema = z.strictObject({
   name: z.string().min(1).describe("An app step: `app` or `project/app`."),
   target: z.string().min(1).optional().describe("Its target. Default: the one with this target's name."),
+  previewTarget: z
+    .string()
+    .min(1)
+    .optional()
+    .describe("Its target, for a preview. Default: `target`, else the preview."),
   port: z.string().min(1).optional().describe("The name of one of its ports. Default: all."),
   ordered: z.boolean().optional().describe("Deploy it first. Default: true."),
 });
@@ -125,7 +130,7 @@ const dependencySchema = z.strictObject({
 const { env, resources, scale } = defaultsSchema.shape;
 
 export const overrideSchema = z.strictObject({
-  name: z.string().describe("A target of the project."),
+  name: z.string().describe("A target, a group of targets, or `preview`."),
   ...overridable.shape,
   ingress: ingressSchema.partial().nullable().optional().describe("Merged over the app's. Null for none."),
   env,

@@ -8,6 +8,7 @@ import { type Source, within } from "../../source.ts";
 import { mergeDeep, type Path } from "../../values.ts";
 import type { StepContext } from "../step-kind.ts";
 import { appSchema, defaultsSchema, type WrittenApp } from "./schema.ts";
+import { namesOf, targetNamesIn } from "./target-names.ts";
 
 /** An app as one target has it: the workspace's defaults, then the app, then the target's overrides. */
 export interface App extends Omit<WrittenApp, "targets" | "type"> {
@@ -26,7 +27,7 @@ function repeats(list: { name: string }[] | undefined, path: Path): Finding[] {
   );
 }
 
-function checkWritten(app: WrittenApp, type: App["type"], targets: string[]): Finding[] {
+function checkWritten(app: WrittenApp, type: App["type"], targets: string[] | undefined): Finding[] {
   const overrides = (app.targets ?? []).map((override, index) => [override, ["targets", index]] as const);
   const findings = [[app, []] as const, ...overrides].flatMap(([level, path]) => [
     ...repeats(level.env, [...path, "env"]),
@@ -35,7 +36,7 @@ function checkWritten(app: WrittenApp, type: App["type"], targets: string[]): Fi
       .map(([field, only]) => ({ path: [...path, field], message: `works only in an app of type ${only}` })),
   ]);
   for (const [{ name }, path] of overrides) {
-    if (targets.includes(name)) continue;
+    if (!targets || targets.includes(name)) continue;
     findings.push({ path: [...path, "name"], message: `is not a target of the project. ${suggest(name, targets)}` });
   }
   if (type === "cron" && !app.schedule) findings.push({ path: ["schedule"], message: "is missing" });
@@ -63,11 +64,11 @@ export async function settleApp(value: JsonObject, context: StepContext): Promis
   const source = within(context.source, ["app"]);
   const written = await parseValid(appSchema, value, source);
   const { targets = [], type = written.schedule ? "cron" : "service", ...own } = written;
-  const targetNames = project.targets.map((known) => known.target);
-  await throwFindings(checkWritten(written, type, targetNames), source);
+  // A preview's project has no other target, and its pull request's ordinary plan checks the names.
+  await throwFindings(checkWritten(written, type, target.preview ? undefined : targetNamesIn(project)), source);
   const defaults = await configOf(APP_DEFAULTS, defaultsSchema, context);
-  const { name: _target, ...override } = targets.find((level) => level.name === target.target) ?? {};
-  const app = [own, override as Partial<WrittenApp>].reduce(overlay, defaults) as WrittenApp;
+  const overrides = namesOf(target).flatMap((wanted) => targets.filter((level) => level.name === wanted));
+  const app = [own, ...(overrides as Partial<WrittenApp>[])].reduce(overlay, defaults) as WrittenApp;
   reportCredentials([app.env, app.config] as JsonObject[] & unknown[], onSecret);
   return { ...app, name, type, source };
 }
