@@ -29,7 +29,7 @@ import { checkHealthPolicy, evaluateStep, patchesOf, placeOfStep } from "./proje
 import { deploymentDirOf, isPresent } from "./project/when.ts";
 import { amendResources } from "./resources/amend.ts";
 import { settleResources } from "./resources/settle.ts";
-import { reportCredentials } from "./secrets.ts";
+import { reportCredentials, tracingCredentials } from "./secrets.ts";
 import { within } from "./source.ts";
 import { kindsOf, STEP_KINDS, type StepKindName } from "./steps/kinds.ts";
 import type { StepContext } from "./steps/step-kind.ts";
@@ -136,11 +136,12 @@ export class Renderer {
         contexts.get(resource.step) ? { ...resource, context: contexts.get(resource.step) } : resource,
       );
     warnings.sort((a, b) => (a.place?.line ?? 0) - (b.place?.line ?? 0));
+    const amended = await amendResources(resources, rendered, [config, own], shared.onSecret);
     return {
       spec: {
         options: foldOptions<StepOptions>(stepOptionsSchema, [own, config]),
         steps: keepSteps([...steps, ...absent], (step) => !absent.includes(step)),
-        resources: await amendResources(resources, rendered, [config, own], shared.onSecret),
+        resources: tracingCredentials(amended, this.#options.args),
       },
       warnings: [...warnings, ...settled.flatMap((part) => part.warnings)],
     };

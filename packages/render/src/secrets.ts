@@ -1,4 +1,4 @@
-import { isObject, type Json, type JsonObject } from "@fairlead/model";
+import { isObject, type Json, type JsonObject, type Resource, stringifyJson } from "@fairlead/model";
 import { childrenOf } from "./values.ts";
 
 export type OnSecret = (value: string) => void;
@@ -28,6 +28,21 @@ export function reportCredentials(value: Json | undefined, onSecret: OnSecret, i
     const inherits = isCredential && typeof child !== "number";
     reportCredentials(child, onSecret, !POINTER.test(name) && (inherits || CREDENTIAL.test(name)));
   }
+}
+
+/** Shorter values occur in manifests by chance. */
+const MIN_TRACED_LENGTH = 8;
+
+/** Notes which resources hold a credential of this run's args, since no later run will be told its value. */
+export function tracingCredentials(resources: Resource[], args: JsonObject | undefined): Resource[] {
+  const credentials: string[] = [];
+  reportCredentials(args, (value) => value.length >= MIN_TRACED_LENGTH && credentials.push(value));
+  if (credentials.length === 0) return resources;
+  return resources.map((resource) => {
+    const text = stringifyJson(resource.attributes);
+    const held = credentials.filter((value) => text.includes(JSON.stringify(value).slice(1, -1)));
+    return held.length > 0 ? { ...resource, secrets: [...(resource.secrets ?? []), ...held] } : resource;
+  });
 }
 
 /** Takes any document, valid or not, since it is the invalid ones that errors speak of. */
