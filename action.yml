@@ -7,7 +7,7 @@ branding:
 inputs:
   command:
     description: >-
-      render, plan, apply, rollback, resume, destroy, releases, validate, drift or unlock.
+      render, plan, apply, rollback, resume, destroy, releases, validate, drift, unlock or migrate.
       Default: apply on a push to the default branch, and plan on any other event.
   path:
     description: A folder of the checkout. Every project at or below it takes part.

@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
 import type { Backend, Ledger, Lock, LockRequest, Spec, TargetRef } from "@fairlead/model";
-import { expect, onTestFinished, test } from "vitest";
+import { afterAll, expect, test } from "vitest";
 import { StoreBackend } from "../../packages/stores/src/backends/backend.ts";
 import type { RecordStore } from "../../packages/stores/src/backends/store.ts";
 
@@ -17,10 +17,13 @@ export const ledgerOf = (commit: string): Ledger => ({ releases: [], resources: 
 export const specOf = (name: string): Spec => ({ steps: [{ name, dependsOn: [], options: {} }], resources: [] });
 const noise = (bytes: number): string => randomBytes(bytes).toString("base64");
 
+const taken: Lock[] = [];
+afterAll(() => Promise.all(taken.map((lock) => lock.release())));
+
 export async function lockOf(backend: Backend, request: Partial<LockRequest> = {}): Promise<Lock> {
   const defaults = { ttlMs: 60_000, waitMs: 0, signal: new AbortController().signal, onWait() {} };
   const lock = await backend.lock({ ...defaults, ...request });
-  onTestFinished(() => lock.release());
+  taken.push(lock);
   return lock;
 }
 
@@ -238,11 +241,12 @@ export function conformance(newPlace: NewPlace): void {
   test("a kill after any number of writes leaves readable state, and the next run leaks nothing", async () => {
     const open = await newPlace();
     const [one, two] = [noise(1200), noise(1200)];
+    const naming = (revision: number, commit: string) => ({ ...ledgerOf(commit), releases: [{ revision }] }) as Ledger;
     const life = async (lock: Lock) => {
       await lock.writeSpec(1, specOf(one));
-      await lock.writeLedger(ledgerOf(one));
+      await lock.writeLedger(naming(1, one));
       await lock.writeSpec(2, specOf(two));
-      await lock.writeLedger(ledgerOf(two));
+      await lock.writeLedger(naming(2, two));
       await lock.retainSpecs([2]);
       await lock.erase();
     };

@@ -1,5 +1,5 @@
-import { openBackend } from "@fairlead/stores";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { StoreBackend } from "../../packages/stores/src/backends/backend.ts";
 import { KubernetesStore } from "../../packages/stores/src/backends/kubernetes.ts";
 import { connectTo, testProxy, withCode } from "../kube/connect.ts";
 import { sharedCluster, uniqueName } from "../rig/index.ts";
@@ -8,7 +8,7 @@ import { conformance, ledgerOf, lockOf, specOf } from "./conformance.ts";
 const rig = sharedCluster();
 const target = { project: "shop", target: "prod" };
 const backendIn = (namespace: string, via: { kubeconfig: string } = rig, settings = {}) =>
-  openBackend({ type: "kubernetes", configs: { namespace } }, target, connectTo(via, settings));
+  new StoreBackend(new KubernetesStore(connectTo(via, settings), target, namespace));
 
 describe("conformance", () => {
   conformance(async () => {
@@ -83,7 +83,7 @@ test("needs only the documented rights, and names the remedy without them", asyn
   await lock.writeSpec(1, specOf("s"));
   for (const commit of ["a", "b"]) await lock.writeLedger(ledgerOf(commit));
   await lock.erase();
-  const elsewhere = openBackend({ type: "kubernetes" }, target, connectTo(user));
+  const elsewhere = backendIn("fairlead-system", user);
   await expect(elsewhere.readLedger()).rejects.toThrow(/fairlead-system.*backend\.configs\.namespace/);
   await expect(lockOf(elsewhere)).rejects.toMatchObject(withCode("backend-forbidden"));
 });

@@ -18,6 +18,7 @@ export interface Flags {
   full?: boolean;
   offline?: boolean;
   base?: string;
+  from?: string;
   detailedExitCode?: boolean;
   fixedImagesFile?: string;
   updateImages?: boolean;
@@ -75,6 +76,7 @@ const OPTIONS = {
   lockTtl: () => new Option("--lock-ttl <duration>", "how long the lock outlives a killed run (default: 60s)"),
   full: () => new Option("--full", "dry-run every resource, even those known to be unchanged"),
   offline: () => new Option("--offline", "ask no cluster"),
+  from: () => new Option("--from <backend>", "the old backend as YAML (default: the one that the cluster knows of)"),
   base: () =>
     new Option("--base <git-ref>", "the commit in which to find removed targets; with --offline, to compare with"),
   exitCode: () => new Option("--detailed-exit-code", "exit with 2 if something would be, or was, written"),
@@ -143,6 +145,7 @@ const USAGE: Record<Command, [summary: string, options: OptionName[]]> = {
   validate: ["report the health of the last release's resources", []],
   drift: ["show what changed in the clusters since the last release, and who changed it", ["full", "exitCode"]],
   unlock: ["break a lock now instead of letting it expire", []],
+  migrate: ["move the releases from an earlier backend into the configured one", ["from"]],
 };
 
 const EXAMPLES = `

@@ -1,6 +1,15 @@
 import { resolve } from "node:path";
 import { checkImages, parseArgs, parseImages, type RunRequest, readResultFile } from "@fairlead/core";
-import { type FixedImage, fail, isObject, parseDuration, parseYamlDocuments, readText } from "@fairlead/model";
+import {
+  type BackendConfig,
+  backendSchema,
+  type FixedImage,
+  fail,
+  isObject,
+  parseDuration,
+  parseYamlDocuments,
+  readText,
+} from "@fairlead/model";
 import type { Invocation } from "./flags.ts";
 
 function revisionOf(text: string): number {
@@ -12,6 +21,14 @@ function revisionOf(text: string): number {
 function readImagesFile(path: string): FixedImage[] {
   const [document] = parseYamlDocuments(readText(path), path);
   return checkImages(isObject(document) ? document.images : document, path);
+}
+
+function backendOf(text: string): BackendConfig {
+  const { data } = backendSchema.safeParse(parseYamlDocuments(text, "--from")[0]);
+  return (
+    data ??
+    fail("usage", "--from takes a backend as fairlead.yaml has it, such as '{type: local, configs: {path: /data}}'.")
+  );
 }
 
 export function requestOf({ command, flags }: Invocation): RunRequest {
@@ -54,6 +71,7 @@ export function requestOf({ command, flags }: Invocation): RunRequest {
     lockTtlMs: lockTtl === undefined ? undefined : parseDuration(lockTtl),
     allowDelete: flags.allowDelete,
     full: flags.full,
+    migrateFrom: flags.from === undefined ? undefined : backendOf(flags.from),
     offline,
     ...(offline ? { offlineBase: base } : { base }),
   };

@@ -54,6 +54,7 @@ const HANDLERS: Record<ClusterCommand, Handler> = {
   releases: ownOnly(engine.releases),
   resume: ownOnly(engine.resume),
   unlock: ownOnly(engine.unlock),
+  migrate: ownOnly(engine.migrate),
 };
 
 function forEach(
@@ -80,6 +81,11 @@ async function askFirst(
   if (!request.confirm || !WRITING_COMMANDS.includes(command)) return settings;
   let hasWork = false;
   const plans = await forEach(targets, roster, "none", async (job) => {
+    if (command === "migrate") {
+      const finding = await engine.planMigration(job);
+      hasWork ||= finding.status !== "skipped";
+      return finding;
+    }
     if (command === "resume" || command === "unlock") {
       hasWork = true;
       return engine.releases(job);

@@ -1,5 +1,6 @@
 import type { Checkpoints } from "@fairlead/engine";
 import type {
+  BackendConfig,
   Command,
   Event,
   FixedImage,
@@ -81,6 +82,10 @@ export interface RunRequest extends Checkpoints, ApplyOptions, StepSelection {
    * resources as orphans. `destroy` destroys those targets, and no others.
    */
   base?: string;
+  /** For a pull request: a git revision whose backends and secret stores are used in place of the checkout's. */
+  trustedBase?: string;
+  /** For `migrate`: the backend to move from. Default: the one that the cluster knows of. */
+  migrateFrom?: BackendConfig;
   /** The checkout comes from a fork: run none of its programs, and let no chart read the cluster. */
   untrusted?: boolean;
   /** A kubeconfig's content. Default: the files that kubectl would read. */

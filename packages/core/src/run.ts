@@ -16,6 +16,7 @@ import type { RunRequest } from "./request.ts";
 import { checkRequest } from "./request-rules.ts";
 import { type Member, removedOf, type Selection, select, selectInCopy, selectionErrors } from "./selection.ts";
 import { Session } from "./session.ts";
+import { keepToTrustedBase } from "./trusted-base.ts";
 
 interface Findings {
   errors: Problem[];
@@ -54,6 +55,7 @@ async function dispatch(
 ): Promise<Findings> {
   const { request } = session;
   const { command, base, offlineBase } = request;
+  const passedOver = await keepToTrustedBase(selection.members, request);
   const gone = await removedOf(earlier, request, selection);
   const destroysRemoved = command === "destroy" && base !== undefined;
   if (destroysRemoved && gone.length === 0) {
@@ -75,7 +77,8 @@ async function dispatch(
       : runOnClusters(command, { members, earlier: unchangedSince, removed }, session));
   const inOrder = [...chosen, ...removed].flatMap(({ target }): [Target, Finding][] => {
     const finding = skipped.get(target) ?? findings.get(target);
-    return finding ? [[target, finding]] : [];
+    const warnings = [...(passedOver.get(target) ?? []), ...(finding?.warnings ?? [])];
+    return finding ? [[target, { ...finding, warnings }]] : [];
   });
   return { errors: selectionErrors(selection, gone, request), findings: new Map(inOrder) };
 }

@@ -1,4 +1,4 @@
-import { type Binding, type Job, laneRuntime, readHistory, type Settings } from "@fairlead/engine";
+import { type Binding, type Job, laneRuntime, readOwnHistory, type Settings } from "@fairlead/engine";
 import { type Cluster, Clusters } from "@fairlead/kube";
 import {
   FairleadError,
@@ -14,10 +14,10 @@ import {
 } from "@fairlead/model";
 import { Renderer } from "@fairlead/render";
 import { kubernetesRuntime } from "@fairlead/runtimes";
-import { openBackend, secretResolver } from "@fairlead/stores";
 import type { RunRequest } from "./request.ts";
 import { stepOptionsOf } from "./request-rules.ts";
 import { sealKeyOf } from "./seal-key.ts";
+import { Stores } from "./stores.ts";
 
 const DEFAULT_TIMEOUT_MS = 5 * 60_000;
 const DEFAULT_LOCK_TTL_MS = 60_000;
@@ -42,6 +42,7 @@ export class Session {
   readonly settings: Settings;
   readonly renderer: Renderer;
   readonly #clusters: Clusters;
+  readonly #stores: Stores;
   readonly #results = new Map<string, unknown>();
 
   constructor(request: RunRequest) {
@@ -50,6 +51,7 @@ export class Session {
     const signal = cancellation(request);
     this.request = request;
     this.#clusters = new Clusters(request.kubeconfig);
+    this.#stores = new Stores(request, masker, signal);
     this.renderer = new Renderer({
       args,
       untrusted,
@@ -100,23 +102,29 @@ export class Session {
   }
 
   bind(target: Target): Binding {
-    const cluster = this.clusterOf(target);
+    const cluster = (): Cluster => this.clusterOf(target);
+    // Listing releases that are kept outside the cluster may need none. All else fails now if there is none.
+    const standalone = this.request.command === "releases" && target.backend.type !== "kubernetes";
+    if (!standalone) cluster();
     const { signal } = this.settings;
     return {
       sealKey: () =>
-        this.once(["seal", target.context, target.namespace], () => sealKeyOf(cluster, target.namespace, signal)),
+        this.once(["seal", target.context, target.namespace], () => sealKeyOf(cluster(), target.namespace, signal)),
       target,
-      clusterOf: (lane) => this.#serverOf(target, lane),
+      clusterOf: (lane) => (standalone ? undefined : this.#serverOf(target, lane)),
       runtime: this.runtimeOf(target),
-      sources: { resolvers: { ref: secretResolver(undefined) }, rerender: async () => [] },
-      backendOf: (ref) => openBackend(target.backend, ref, cluster),
+      sources: {
+        resolvers: { ref: this.#stores.resolverOf(target) },
+        rerender: async () => [],
+      },
+      ...this.#stores.backendsOf(target, cluster),
     };
   }
 
   /** Starts reading the target's history, so that the answer can arrive while it is rendered. */
   open(target: Target): Job {
     const binding = this.bind(target);
-    const history = readHistory(binding);
+    const history = readOwnHistory(binding);
     // Whoever needs it reports its failure.
     history.catch(() => {});
     return { ...binding, history };

@@ -5,6 +5,7 @@ export { type History, readHistory } from "./history.ts";
 export { drift, orphaned, plan, planOffline, releases, showSpec, validate } from "./inspect.ts";
 export type { Binding, Checkpoints, Job, RenderedGoal, Rendering, Settings } from "./job.ts";
 export { laneRuntime } from "./lanes/index.ts";
+export { migrate, planMigration, readOwnHistory } from "./migrate.ts";
 export { Neighbourhood } from "./neighbours.ts";
 export { type Finding, present, presentChange, presentProblems } from "./present.ts";
 export type { Sources } from "./references.ts";

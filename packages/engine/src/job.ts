@@ -1,5 +1,6 @@
 import type {
   Backend,
+  Elsewhere,
   Event,
   Masker,
   PlannedChange,
@@ -26,6 +27,8 @@ export interface Binding {
   sealKey(): Promise<string>;
   /** The backend of this target or, for another name, of that target if it stores its releases in the same place. */
   backendOf(ref: TargetRef): Backend;
+  /** Other backends that may hold the releases stored under that name. */
+  elsewhere(ref: TargetRef): Promise<Elsewhere[]>;
 }
 
 export type RenderedGoal = Pick<Goal, "spec" | "images" | "warnings" | "scope" | "commit" | "inputsDigest">;

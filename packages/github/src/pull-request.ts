@@ -67,7 +67,12 @@ async function comment(flow: Flow, pull: PullRequestTrigger, result: Result, war
 
 /** Most plans need no approval, so the first asks GitHub nothing. One that the label changes is made again. */
 async function planWithApprovals(flow: Flow, pull: PullRequestTrigger, base: string): Promise<Result> {
-  const request = { command: "plan", commit: pull.head, base: await baseForRemovals(flow.host, base) } as const;
+  const request = {
+    command: "plan",
+    commit: pull.head,
+    base: await baseForRemovals(flow.host, base),
+    trustedBase: base,
+  } as const;
   const result = await runCommand(flow, request);
   const waiting = awaitingApproval(result);
   if (waiting.length === 0) return result;
@@ -91,13 +96,19 @@ async function runForFork(flow: Flow, pull: PullRequestTrigger, command: Command
   return runCommand(flow, { command, commit: pull.head, untrusted: true, offlineBase: base, kubeconfig: undefined });
 }
 
+async function runOther(flow: Flow, pull: PullRequestTrigger, command: Command, base: string): Promise<Result> {
+  // This fetches the base commit if the checkout lacks it.
+  await flow.host.changedSince(base);
+  return runCommand(flow, { command, commit: pull.head, trustedBase: base });
+}
+
 export async function onPullRequest(flow: Flow, pull: PullRequestTrigger, command: Command): Promise<Outcome> {
   const { base, warnings } = await inspectCheckout(flow, pull);
   const result = await (pull.fork
     ? runForFork(flow, pull, command, base)
     : command === "plan"
       ? planWithApprovals(flow, pull, base)
-      : runCommand(flow, { command, commit: pull.head }));
+      : runOther(flow, pull, command, base));
   await publish(flow.host, result, warnings);
 
   const readOnly = pull.fork && pull.merge !== undefined;

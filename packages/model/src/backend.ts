@@ -39,6 +39,15 @@ export interface LockRequest {
   onWait(holder: string): void;
 }
 
+/** A backend other than a target's own that may hold its releases. */
+export interface Elsewhere {
+  /** For messages. */
+  place: string;
+  backend: Backend;
+  /** Set when it is known to have held them: the error if it no longer does. */
+  ifEmpty?: string;
+}
+
 /** Where one target's releases are stored. Reads take no lock and write nothing. */
 export interface Backend {
   /** Undefined only when the store says that there is none. Unreadable is an error. */

@@ -1,3 +1,5 @@
+import { schemeOf } from "./reference.ts";
+
 export const MASK = "(secret)";
 
 /** Shorter values occur everywhere by chance. They are still hidden inside a Secret. */
@@ -52,7 +54,8 @@ export class Masker {
   #index: Map<number, string[]> | undefined;
 
   add(value: string): void {
-    if (this.#values.has(value)) return;
+    // A reference only names a secret, and errors must be able to quote it.
+    if (this.#values.has(value) || schemeOf(value)) return;
     this.#values.add(value);
     this.#index = undefined;
   }

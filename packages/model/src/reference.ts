@@ -40,6 +40,8 @@ export interface Recipe {
   values: Json;
   /** Only the renderer reads this. */
   source: JsonObject;
+  /** The step's own kubeconfig context, if it has one. */
+  context?: string;
 }
 
 /** One object of a recipe, rendered with its references as they are written and with their values. */

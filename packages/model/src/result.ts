@@ -16,10 +16,11 @@ export const COMMANDS = [
   "validate",
   "drift",
   "unlock",
+  "migrate",
 ] as const;
 export type Command = (typeof COMMANDS)[number];
 
-export const WRITING_COMMANDS: readonly Command[] = ["apply", "rollback", "resume", "destroy", "unlock"];
+export const WRITING_COMMANDS: readonly Command[] = ["apply", "rollback", "resume", "destroy", "unlock", "migrate"];
 
 /** `orphan`: it left the spec but stays in the cluster. `hook`: it is run. */
 export type Action = "create" | "update" | "replace" | "delete" | "orphan" | "hook";

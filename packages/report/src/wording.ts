@@ -83,6 +83,8 @@ function describeSuccess(
       return counts || "no drift";
     case "resume":
       return "not on hold";
+    case "migrate":
+      return `${plural(releases?.length ?? 0, "release")} moved`;
     case "unlock":
       return "not locked";
     default:

@@ -95,6 +95,7 @@ function targetOf(name: string, { config, path, workspaces }: Omit<Project, "tar
     options: foldOptions<ReleaseOptions>(releaseOptionsSchema, [own, config]),
     client: { ...config.client, ...own.client },
     backend: own.backend ?? workspace?.backend ?? config.backend ?? { type: "kubernetes" },
+    ...(workspace?.secretStore && { secretStore: workspace.secretStore }),
   };
 }
 

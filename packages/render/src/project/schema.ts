@@ -1,4 +1,10 @@
-import { backendSchema, clientSettingsSchema, releaseOptionsSchema, stepOptionsSchema } from "@fairlead/model";
+import {
+  backendSchema,
+  clientSettingsSchema,
+  releaseOptionsSchema,
+  secretStoreSchema,
+  stepOptionsSchema,
+} from "@fairlead/model";
 import * as z from "zod";
 import { mappingSchema, namespaceSchema } from "../field-schemas.ts";
 import { moduleSettingsSchema } from "../modules/settings.ts";
@@ -77,6 +83,7 @@ export const clustersSchema = z.strictObject({
 export const workspaceSchema = z.strictObject({
   modules: moduleSettingsSchema.optional().describe("By module name. [Workspaces](workspaces.md) explains it."),
   backend: sharedSettings.backend,
+  secretStore: secretStoreSchema.optional().describe("What `ref://` references read."),
   context: mappingSchema.optional().describe("Any settings. Expressions see them as `workspace.context`."),
 });
 

@@ -9,8 +9,8 @@ import {
   isNotFound,
   type KubeObject,
 } from "@fairlead/kube";
-import { digest, fail, formatTarget, isObject, type JsonObject, type TargetRef } from "@fairlead/model";
-import type { Lease, RecordStore, StoreCall, StoredLease } from "./store.ts";
+import { fail, formatTarget, isObject, type JsonObject, type TargetRef } from "@fairlead/model";
+import { type Lease, namingOf, type RecordStore, type StoreCall, type StoredLease } from "./store.ts";
 
 // Every cluster serves these, so reading a ledger need not wait for discovery.
 export const SECRET: ApiType = { apiVersion: "v1", kind: "Secret", plural: "secrets", namespaced: true };
@@ -20,6 +20,13 @@ const LEASE: ApiType = { apiVersion: "coordination.k8s.io/v1", kind: "Lease", pl
 export const DEFAULT_BACKEND_NAMESPACE = "fairlead-system";
 
 export const STORE_LABEL = "fairlead.dev/releases-of";
+
+export async function createNamespace(cluster: Cluster, name: string, call?: CallOptions): Promise<void> {
+  const body = { apiVersion: "v1", kind: "Namespace", metadata: { name } };
+  await cluster.create({ type: NAMESPACE }, body, call).catch((error) => {
+    if (!isConflict(error)) throw error;
+  });
+}
 
 /** The UID is part of it because an update would otherwise create a deleted Lease anew. */
 function versionOf({ metadata }: KubeObject): string {
@@ -46,9 +53,7 @@ export class KubernetesStore implements RecordStore {
     this.#cluster = cluster;
     this.#namespace = namespace;
     this.#target = formatTarget(target);
-    this.#id = digest(JSON.stringify([target.project, target.target]));
-    const readable = this.#target.toLowerCase().match(/[a-z0-9]+/g) ?? [];
-    this.#name = `${["fairlead", ...readable].join("-").slice(0, 60)}-${this.#id}`;
+    ({ id: this.#id, name: this.#name } = namingOf(target));
     this.label = `${this.#target} (namespace ${namespace} at ${cluster.server})`;
   }
 
@@ -99,7 +104,7 @@ export class KubernetesStore implements RecordStore {
     return this.#explained(
       put().catch(async (error) => {
         if (!isNotFound(error)) throw error;
-        await this.#createNamespace(options);
+        await createNamespace(this.#cluster, this.#namespace, options);
         return put();
       }),
     );
@@ -146,13 +151,6 @@ export class KubernetesStore implements RecordStore {
       if (isConflict(error)) return false;
       throw error;
     }
-  }
-
-  async #createNamespace(call: CallOptions): Promise<void> {
-    const body = { apiVersion: "v1", kind: "Namespace", metadata: { name: this.#namespace } };
-    await this.#cluster.create({ type: NAMESPACE }, body, call).catch((error) => {
-      if (!isConflict(error)) throw error;
-    });
   }
 
   async #explained<T>(work: Promise<T>): Promise<T> {

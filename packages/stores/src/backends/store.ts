@@ -1,4 +1,14 @@
-import type { Fence } from "@fairlead/model";
+import { digest, type Fence, formatTarget, type TargetRef } from "@fairlead/model";
+
+/** `name` suits any store, and differs between targets whatever they are called. */
+export function namingOf(target: TargetRef): { id: string; name: string } {
+  const id = digest(JSON.stringify([target.project, target.target]));
+  const readable =
+    formatTarget(target)
+      .toLowerCase()
+      .match(/[a-z0-9]+/g) ?? [];
+  return { id, name: `${["fairlead", ...readable].join("-").slice(0, 60)}-${id}` };
+}
 
 export interface StoreCall {
   signal?: AbortSignal;

@@ -1,0 +1,55 @@
+import { resolve } from "node:path";
+import type { Binding } from "@fairlead/engine";
+import type { Cluster } from "@fairlead/kube";
+import { fail, type Masker, memo, type Resolver, repositoryRoot, type Target } from "@fairlead/model";
+import { openSecretStore, type Surroundings, secretResolver, Whereabouts } from "@fairlead/stores";
+import type { RunRequest } from "./request.ts";
+
+/** A run's backends and secret stores. Targets with equal settings share one. */
+export class Stores {
+  readonly #request: RunRequest;
+  readonly #masker: Masker;
+  readonly #signal: AbortSignal;
+  readonly #root: string;
+  readonly #buckets: Surroundings["buckets"] = new Map();
+  readonly #resolvers = new Map<string | undefined, Resolver>();
+
+  constructor(request: RunRequest, masker: Masker, signal: AbortSignal) {
+    this.#request = request;
+    this.#masker = masker;
+    this.#signal = signal;
+    this.#root = repositoryRoot(request.directory);
+  }
+
+  backendsOf({ backend, path }: Target, cluster: () => Cluster): Pick<Binding, "backendOf" | "elsewhere"> {
+    const { untrusted, migrateFrom } = this.#request;
+    if (untrusted && backend.type !== "kubernetes") {
+      fail("untrusted", `The ${backend.type} backend is not used for an untrusted checkout, such as a fork.`);
+    }
+    const whereabouts = new Whereabouts(backend, {
+      cluster,
+      directory: resolve(this.#root, path),
+      buckets: this.#buckets,
+    });
+    return {
+      backendOf: (ref) => whereabouts.backendOf(ref),
+      elsewhere: async (ref) => (migrateFrom ? [whereabouts.at(migrateFrom, ref)] : whereabouts.elsewhere(ref)),
+    };
+  }
+
+  resolverOf({ secretStore }: Target): Resolver {
+    const open =
+      secretStore &&
+      (async () => {
+        // Its address would decide where this run's credentials go.
+        if (this.#request.untrusted && !secretStore.provider.fake) {
+          fail("untrusted", "No secret store is read, and no plug-in run, for an untrusted checkout, such as a fork.");
+        }
+        return openSecretStore(secretStore, this.#root, {
+          signal: this.#signal,
+          onSecret: (value) => this.#masker.add(value),
+        });
+      });
+    return memo(this.#resolvers, JSON.stringify(secretStore), () => secretResolver(open));
+  }
+}

@@ -1,0 +1,12 @@
+import { RemoteError } from "./remote.ts";
+
+/** The SDK's failures in our terms. It makes one attempt, so that retries can be fenced and follow one rule. */
+export function remoteErrorOf(error: unknown): RemoteError {
+  const { name, message, code, $metadata } = error as Error & {
+    code?: string;
+    $metadata?: { httpStatusCode?: number };
+  };
+  if (name === "CredentialsProviderError") return new RemoteError(401, message);
+  const status = name === "ThrottlingException" ? 429 : $metadata?.httpStatusCode;
+  return new RemoteError(status, status ? `${name}: ${message}` : (code ?? message));
+}
