@@ -115,7 +115,7 @@ export class Session {
       runtime: this.runtimeOf(target),
       sources: {
         resolvers: { ref: this.#stores.resolverOf(target) },
-        rerender: async () => [],
+        rerender: (recipe, values) => this.renderer.rerender(recipe, values, target),
       },
       ...this.#stores.backendsOf(target, cluster),
     };

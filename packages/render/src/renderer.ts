@@ -4,11 +4,14 @@ import {
   type Capabilities,
   digest,
   groupBy,
+  type Json,
   type JsonObject,
   keepSteps,
   memo,
   type Problem,
   problem,
+  type Recipe,
+  type Rerendered,
   runProgram,
   type Spec,
   type Step,
@@ -32,7 +35,7 @@ import { settleResources } from "./resources/settle.ts";
 import { reportCredentials, tracingCredentials } from "./secrets.ts";
 import { within } from "./source.ts";
 import { kindsOf, STEP_KINDS, type StepKindName } from "./steps/kinds.ts";
-import type { StepContext } from "./steps/step-kind.ts";
+import type { ProgramContext, StepContext } from "./steps/step-kind.ts";
 import { mergeDeep } from "./values.ts";
 
 export interface RendererOptions {
@@ -121,12 +124,13 @@ export class Renderer {
     const settled = (await Promise.all(settling)).filter((part) => part !== undefined);
     throwIfAny([...errors, ...settled.flatMap((part) => part.errors)]);
     const steps = rendered.map(
-      ({ name, dependsOn, options, labels, context }): Step => ({
+      ({ name, dependsOn, options, labels, context, recipe }): Step => ({
         name,
         dependsOn,
         options,
         ...labels,
         ...(context && { context }),
+        ...(recipe && { recipe: { ...recipe, context } }),
       }),
     );
     const contexts = new Map(steps.map(({ name, context }) => [name, context]));
@@ -144,6 +148,24 @@ export class Renderer {
         resources: tracingCredentials(amended, this.#options.args),
       },
       warnings: [...warnings, ...settled.flatMap((part) => part.warnings)],
+    };
+  }
+
+  /** Renders a step's chart again, with `values` in place of those that hold references. */
+  async rerender(recipe: Recipe, values: Json, target: Target): Promise<Rerendered[]> {
+    const { rerender } = await import("./steps/helm/recipe.ts");
+    const capabilities = this.#options.capabilitiesOf?.({ ...target, context: recipe.context ?? target.context });
+    return rerender(recipe, values, this.#programContext(capabilities));
+  }
+
+  #programContext(capabilities: Capabilities | undefined): ProgramContext {
+    const { untrusted = false, signal } = this.#options;
+    return {
+      capabilities: untrusted ? undefined : capabilities,
+      untrusted,
+      onSecret: (value) => this.#options.onSecret(value),
+      once: <T>(key: unknown[], work: () => T) => memo(this.#results, stringifyJson(key), work) as T,
+      run: (command, args, options) => this.#limit(() => runProgram(command, args, { ...options, signal })),
     };
   }
 
@@ -176,8 +198,8 @@ export class Renderer {
     capabilities: Capabilities | undefined,
     warn: (warning: Problem) => void,
   ): TargetContext {
-    const { untrusted = false, signal } = this.#options;
-    const onSecret = (value: string): void => this.#options.onSecret(value);
+    const programs = this.#programContext(capabilities);
+    const { untrusted, onSecret } = programs;
     const { config, checkout, directory, workspaces, source } = project;
     const own: ExpandedTarget = config.targets[target.target] ?? {};
     const { cluster = "", labels = {} } = own.origin ?? {};
@@ -198,8 +220,7 @@ export class Renderer {
       checkout: untrusted ? new Checkout(checkout.root, true) : checkout,
       settingsFiles: [[...workspaces.values()].map(({ path }) => path), project.clustersFile ?? []].flat(),
       namespace,
-      capabilities: untrusted ? undefined : capabilities,
-      untrusted,
+      ...programs,
       expressions: this.#expressions,
       variables: {
         args: layers.reduce(mergeDeep),
@@ -215,10 +236,7 @@ export class Renderer {
         },
         workspace: { name: own.workspace ?? "", context: workspaceContext },
       },
-      onSecret,
       warn,
-      once: <T>(key: unknown[], work: () => T) => memo(this.#results, stringifyJson(key), work) as T,
-      run: (command, args, options) => this.#limit(() => runProgram(command, args, { ...options, signal })),
     };
   }
 }
