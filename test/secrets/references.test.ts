@@ -156,6 +156,34 @@ describe.concurrent("references", () => {
     );
   });
 
+  test("a value that a chart also salts comes from the real secret, and makes no change of its own", async () => {
+    const template =
+      "apiVersion: v1\nkind: ConfigMap\nmetadata: { name: app }\ndata: { salted: {{ randAlpha 8 }}-{{ .Values.login }} }";
+    const steps = [{ name: "app", helm: { chart: "chart", values: { login: "ref://db/login" } } }];
+    const shop = project([], {
+      config: { ...IN_WORKSPACE, steps },
+      files: { ...chart("chart", template), ...holding({ login: "salted-marker" }) },
+    });
+    expectHidden(await shop.apply(), "salted-marker");
+    expect((await shop.live(configMap("app"))).data.salted).toMatch(/^\w{8}-salted-marker$/);
+    expect((await shop.plan({ full: true })).changes).toEqual([]);
+  });
+
+  test("an apply of other steps does not forget where a secret stands", async () => {
+    const steps = [
+      { name: "all", manifests: "k8s" },
+      { name: "extra", manifests: "extra.yaml", tags: ["extra"] },
+    ];
+    const files = { ...holding({ url: "scoped-marker" }), "extra.yaml": configMap("b") };
+    const shop = project([configMap("a", { url: "ref://db/url" })], { config: { ...IN_WORKSPACE, steps }, files });
+    await shop.apply();
+    shop.write({ "extra.yaml": configMap("b", { key: "changed" }), "workspaces/prod.yaml": {} });
+    expect(actions(await shop.apply({ includeTags: ["extra"] }))).toEqual(["update ConfigMap/b"]);
+    const plan = await shop.set(configMap("c")).plan();
+    expect(actions(plan)).toContain("delete ConfigMap/a");
+    expectHidden(plan, "scoped-marker");
+  });
+
   test("a delete hook of a step that has left the project gets its value", async () => {
     // The server refuses a reference's own text as a label.
     const labelled = job("farewell", {}, { metadata: { labels: { site: "ref://db/site" } } });

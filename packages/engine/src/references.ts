@@ -1,4 +1,5 @@
 import {
+  differingLeaves,
   equalJson,
   FairleadError,
   fail,
@@ -7,6 +8,7 @@ import {
   isObject,
   type Json,
   type JsonObject,
+  leavesOf,
   locatedId,
   type Masker,
   memo,
@@ -23,7 +25,7 @@ import {
   valueAt,
   withValue,
 } from "@fairlead/model";
-import { differingLeaves, leavesOf, stablePath } from "./leaves.ts";
+import { stablePath } from "./stable-path.ts";
 
 /** The means to resolve one target's references. */
 export interface Sources {
@@ -40,6 +42,8 @@ export interface Site {
   secret: boolean;
   /** The secrets that stand in `value` as they are, where the rest of it is none. */
   embedded?: string[];
+  /** The value differs between any two renders, as a salted hash does. */
+  unstable?: true;
 }
 
 export interface Resolved {
@@ -218,20 +222,20 @@ export class References {
       if (!rendering) return [];
       const { written, resolved } = rendering;
       const unstable = [...rendering.unstable, ...(resource.unstable ?? [])].map((path) => path.join());
-      return differingLeaves(written, resolved)
-        .filter((path) => !unstable.includes(path.join()))
-        .map((at) => {
-          const path = stablePath(written, at);
-          const [before, after] = [valueAt(written, at), valueAt(resolved, at)] as [Json, Json];
-          if (!equalJson(valueAt(resource.attributes, path), before)) {
-            const remedy = "Set it in one way only, or put the reference into a Secret that the chart reads.";
-            fail(
-              "bad-reference",
-              `${formatPath(path)} comes from a reference in the chart's values, and is also changed after rendering. ${remedy}`,
-            );
-          }
-          return siteAt(path, before, after);
-        });
+      return differingLeaves(written, resolved).map((at): Site => {
+        const path = stablePath(written, at);
+        const [before, after] = [valueAt(written, at), valueAt(resolved, at)] as [Json, Json];
+        const own = valueAt(resource.attributes, path) ?? null;
+        if (unstable.includes(at.join())) return { path, written: own, value: after, secret: true, unstable: true };
+        if (!equalJson(own, before)) {
+          const remedy = "Set it in one way only, or put the reference into a Secret that the chart reads.";
+          fail(
+            "bad-reference",
+            `${formatPath(path)} comes from a reference in the chart's values, and is also changed after rendering. ${remedy}`,
+          );
+        }
+        return siteAt(path, before, after);
+      });
     };
   }
 }

@@ -7,9 +7,10 @@ import {
   type Json,
   type Ledger,
   type Located,
+  leavesOf,
   locatedId,
   locatedIdentity,
-  type Masker,
+  Masker,
   type PlannedChange,
   type Resource,
   type ResourceRecord,
@@ -19,8 +20,8 @@ import {
   valueAt,
   withValue,
 } from "@fairlead/model";
-import { leavesOf, stablePath } from "./leaves.ts";
 import type { Site } from "./references.ts";
+import { stablePath } from "./stable-path.ts";
 
 /** Shorter values may be missed by the masker inside other text, so that text is hidden whole. */
 const MIN_EMBEDDED_LENGTH = 8;
@@ -30,10 +31,11 @@ type Places = Record<string, SecretPlace[]>;
 /** Where the values that render decrypted stand in a resource. */
 function decryptedSites({ attributes, secrets = [] }: Resource, masker: Masker): Site[] {
   if (secrets.length === 0) return [];
-  for (const secret of secrets) masker.add(secret);
+  // The run's masker knows other targets' secrets too, in an order that varies.
+  const own = new Masker();
+  for (const secret of secrets) for (const learner of [masker, own]) learner.add(secret);
   const long = secrets.filter((secret) => secret.length >= MIN_EMBEDDED_LENGTH);
-  const holdsOne = (leaf: Json): boolean =>
-    secrets.includes(String(leaf)) || masker.text(String(leaf)) !== String(leaf);
+  const holdsOne = (leaf: Json): boolean => secrets.includes(String(leaf)) || own.text(String(leaf)) !== String(leaf);
   const { apiVersion: _version, kind: _kind, ...content } = attributes;
   return leavesOf(content, holdsOne)
     .filter(({ path }) => path.length !== 2 || path[0] !== "metadata")
@@ -60,10 +62,12 @@ export class SecretPlaces {
   readonly #masker: Masker;
   readonly #recorded: Places;
   readonly #current = new Map<string, (SecretPlace & { site: Site })[]>();
+  readonly #spec: Spec;
   #key: string | undefined;
 
   constructor(spec: Spec, sites: Map<string, Site[]>, stored: Ledger["secrets"], masker: Masker) {
     this.#masker = masker;
+    this.#spec = spec;
     this.#recorded = stored?.places ?? {};
     this.#key = stored?.key;
     for (const resource of spec.resources) {
@@ -127,12 +131,14 @@ export class SecretPlaces {
   /** For the ledger. Until a release has succeeded, both the old values and the new may be live. */
   toStore(records: ResourceRecord[], settled: boolean): Ledger["secrets"] {
     if (this.#key === undefined) return undefined;
+    // Orphans, and the resources of steps that this run leaves out, still hold what they held.
+    const written = new Set(settled ? this.#spec.resources.map(locatedIdentity) : []);
     const entries = [...groupBy(records, ({ id }) => identityOf(id))].flatMap(
       ([identity, twins]): [string, SecretPlace[]][] => {
         const current = twins
           .flatMap((twin) => this.#current.get(locatedIdentity(twin)) ?? [])
           .map(({ site: _site, ...place }) => place);
-        const old = settled && !twins.some(({ orphan }) => orphan) ? [] : (this.#recorded[identity] ?? []);
+        const old = twins.every((twin) => written.has(locatedIdentity(twin))) ? [] : (this.#recorded[identity] ?? []);
         const places = [...current, ...old.filter((place) => !current.some((now) => samePlace(now, place)))];
         return places.length > 0 ? [[identity, places]] : [];
       },
@@ -143,7 +149,7 @@ export class SecretPlaces {
   #placeOf(site: Site): SecretPlace & { site: Site } {
     this.#key ??= randomBytes(16).toString("hex");
     const whole = isWhole(site);
-    const content = stringifyJson(whole ? site.value : site.embedded);
+    const content = stringifyJson(site.unstable ?? (whole ? site.value : site.embedded));
     const proof = createHmac("sha256", this.#key).update(content).digest("hex").slice(0, 16);
     return { path: site.path, proof, ...(!whole && { embedded: true }), site };
   }

@@ -1,5 +1,5 @@
 import { equalJson, isObject, type Json, type JsonObject, ownValue } from "./json.ts";
-import type { Path } from "./path.ts";
+import type { IndexPath, Path } from "./path.ts";
 
 export interface Difference {
   path: Path;
@@ -62,4 +62,16 @@ function* differencesAt(path: Path, before: Json | undefined, after: Json | unde
 /** Empty exactly when the two are equal. Keyed lists are matched by key. */
 export function differences(before: JsonObject, after: JsonObject): Difference[] {
   return [...differencesAt([], before, after)];
+}
+
+/** Where two values differ. A list or mapping whose keys differ counts whole, so that no path holds a secret. */
+export function differingLeaves(one: Json | undefined, other: Json | undefined, path: IndexPath = []): IndexPath[] {
+  if (one === other) return [];
+  if (Array.isArray(one) && Array.isArray(other) && one.length === other.length) {
+    return one.flatMap((item, index) => differingLeaves(item, other[index], [...path, index]));
+  }
+  if (!isObject(one) || !isObject(other)) return [path];
+  const keys = Object.keys(one);
+  if (keys.length !== Object.keys(other).length || !keys.every((key) => Object.hasOwn(other, key))) return [path];
+  return keys.flatMap((key) => differingLeaves(one[key], other[key], [...path, key]));
 }

@@ -48,3 +48,8 @@ export async function githubIdToken(audience: string | undefined, access: Access
     return value;
   });
 }
+
+/** AWS and Alicloud name a version by its stage or, after `uuid/`, by its id. */
+export function stageOrId(version: string | undefined): { VersionId?: string; VersionStage?: string } {
+  return version?.startsWith("uuid/") ? { VersionId: version.slice("uuid/".length) } : { VersionStage: version };
+}

@@ -1,9 +1,7 @@
 import { createHmac, randomUUID } from "node:crypto";
 import type { ProviderConfig, SecretStore } from "@fairlead/model";
 import { fromEnvironment, jsonOf, percentEncoded, RemoteError, refusal, send, sortedQuery } from "../remote.ts";
-import { type Access, credential, reading, requiredVariable } from "./access.ts";
-
-const VERSION_ID = /^uuid\//;
+import { type Access, credential, reading, requiredVariable, stageOrId } from "./access.ts";
 
 export function rpcSignature(method: string, query: string, secret: string): string {
   return createHmac("sha1", `${secret}&`)
@@ -34,7 +32,7 @@ export function alicloudStore(
           Version: "2016-01-20",
           Format: "JSON",
           SecretName: name,
-          ...(version?.match(VERSION_ID) ? { VersionId: version.replace(VERSION_ID, "") } : { VersionStage: version }),
+          ...stageOrId(version),
           AccessKeyId: id,
           SecurityToken: session,
           SignatureMethod: "HMAC-SHA1",

@@ -1,9 +1,7 @@
 import { GetSecretValueCommand, SecretsManagerClient } from "@aws-sdk/client-secrets-manager";
 import type { ProviderConfig, SecretStore } from "@fairlead/model";
 import { remoteErrorOf } from "../aws-error.ts";
-import { type Access, reading } from "./access.ts";
-
-const VERSION_ID = /^uuid\//;
+import { type Access, reading, stageOrId } from "./access.ts";
 
 export function awsStore({ region, profile, endpoint }: ProviderConfig<"aws">, access: Access): SecretStore {
   const label = `AWS Secrets Manager in ${region}`;
@@ -12,11 +10,10 @@ export function awsStore({ region, profile, endpoint }: ProviderConfig<"aws">, a
     label,
     read: (name, version) =>
       reading(label, access, async (abortSignal) => {
-        const which = version?.match(VERSION_ID)
-          ? { VersionId: version.replace(VERSION_ID, "") }
-          : { VersionStage: version };
         try {
-          const answer = await client.send(new GetSecretValueCommand({ SecretId: name, ...which }), { abortSignal });
+          const answer = await client.send(new GetSecretValueCommand({ SecretId: name, ...stageOrId(version) }), {
+            abortSignal,
+          });
           return answer.SecretString ?? answer.SecretBinary;
         } catch (error) {
           if ((error as Error).name === "ResourceNotFoundException") return undefined;
