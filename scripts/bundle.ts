@@ -1,8 +1,9 @@
 // Bundles the current workspace's src/main.ts into a self-contained dist/, started by the file that the argument names.
 import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
-import { basename, join } from "node:path";
-import { build, type Metafile } from "esbuild";
+import { basename, join, resolve } from "node:path";
+import { type BuildResult, build, type Metafile, type Plugin } from "esbuild";
 
+const MAIN = "src/main.ts";
 const CHUNKS = "dist/chunks";
 /** A program that started before a rebuild may still load its own build's chunks. */
 const GRACE_MS = 5 * 60_000;
@@ -34,9 +35,38 @@ function writeAtomically(path: string, content: string | Uint8Array, mode = 0o64
   renameSync(draft, path);
 }
 
-async function bundle(entry: string): Promise<void> {
-  const { outputFiles, metafile } = await build({
-    entryPoints: ["src/main.ts"],
+/**
+ * esbuild makes a chunk for each distinct set of lazy files that share some code, and each chunk costs a millisecond
+ * to load. When all our lazy files import all that start-up needs, that code stays in one chunk.
+ */
+function oneStartUpChunk({ inputs, outputs }: Metafile): Plugin {
+  const eager = new Set([MAIN]);
+  for (const file of eager) {
+    for (const { path, kind, external } of inputs[file]?.imports ?? []) {
+      if (kind === "import-statement" && !external) eager.add(path);
+    }
+  }
+  const lazy = Object.values(outputs).flatMap(({ entryPoint }) =>
+    entryPoint && !eager.has(entryPoint) ? [resolve(entryPoint)] : [],
+  );
+  eager.delete(MAIN);
+  const imports = [...eager]
+    .filter((file) => file.endsWith(".ts"))
+    .map((file) => `import ${JSON.stringify(resolve(file))};`);
+  return {
+    name: "one-start-up-chunk",
+    setup: ({ onLoad }) =>
+      onLoad({ filter: /\.ts$/ }, ({ path }) =>
+        lazy.includes(path) ? { contents: readFileSync(path, "utf8") + imports.join(""), loader: "ts" } : undefined,
+      ),
+  };
+}
+
+function compile(plugins: Plugin[]): Promise<BuildResult<{ metafile: true; write: false }>> {
+  return build({
+    entryPoints: [MAIN],
+    plugins,
+    logOverride: { "ignored-bare-import": "silent" },
     outdir: CHUNKS,
     entryNames: "[name]-[hash]",
     outExtension: { ".js": ".mjs" },
@@ -52,7 +82,11 @@ async function bundle(entry: string): Promise<void> {
     metafile: true,
     write: false,
   });
-  const [main] = Object.entries(metafile.outputs).find(([, { entryPoint }]) => entryPoint === "src/main.ts") ?? [];
+}
+
+async function bundle(entry: string): Promise<void> {
+  const { outputFiles, metafile } = await compile([oneStartUpChunk((await compile([])).metafile)]);
+  const [main] = Object.entries(metafile.outputs).find(([, { entryPoint }]) => entryPoint === MAIN) ?? [];
   if (!main) throw new Error("esbuild made no chunk of src/main.ts");
   const previousBuild = existsSync(entry) ? statSync(entry).mtimeMs : Date.now();
 
