@@ -69,6 +69,20 @@ describe.concurrent("on a cluster", () => {
     expect(actions(await app.plan())).toEqual(["update Deployment/api"]);
   });
 
+  test("a secret that is rotated in its store rolls the Pods", async ({ expect }) => {
+    const workspace = (value) => ({
+      "workspaces/dev.yaml": { secretStore: { provider: { fake: { data: [{ key: "pay", value }] } } } },
+    });
+    const [app, set] = appProject({ env: [{ name: "KEY", value: "ref://pay" }] }, workspace("first-value"));
+    set({}, { targets: { main: { workspace: "dev" } } });
+    await app.apply({ wait: false });
+    expect(actions(await app.plan())).toEqual([]);
+    app.write(workspace("second-value"));
+    expect(actions(await app.apply({ wait: false }))).toEqual(["update Deployment/api", "update Secret/api-refs"]);
+    expect(JSON.stringify(await app.live(API))).not.toContain("second-value");
+    expect(actions(await app.plan())).toEqual([]);
+  });
+
   test("an autoscaled app keeps its replicas, halts to zero, and comes back", async ({ expect }) => {
     const [app, set] = appProject({ scale: { min: 1, max: 5 } });
     const replicas = async () => (await app.live(API)).spec.replicas;
