@@ -104,7 +104,7 @@ test("settings fold from project to workspace to target to step", async () => {
     },
   ]);
   const options = { noWait: false, prune: false, ignoreFields: [...ignore("step"), ...ignore("project")] };
-  expect((await render(directory)).steps).toEqual([{ name: "a", dependsOn: [], options }]);
+  expect((await render(directory)).steps).toEqual([{ name: "a", dependsOn: [], options, deploymentDir: "a.yaml" }]);
 });
 
 test("args merge deeply, keep their types and cannot inject", async () => {
