@@ -7,6 +7,7 @@ export interface Flags {
   directory: string;
   target?: string;
   json?: boolean;
+  html?: string;
   arg?: string[];
   image?: string[];
   yes?: boolean;
@@ -79,6 +80,7 @@ const OPTIONS = {
   from: () => new Option("--from <backend>", "the old backend as YAML (default: the one that the cluster knows of)"),
   base: () =>
     new Option("--base <git-ref>", "the commit in which to find removed targets; with --offline, to compare with"),
+  html: () => new Option("--html <file>", "also write the whole report as one self-contained page"),
   exitCode: () => new Option("--detailed-exit-code", "exit with 2 if something would be, or was, written"),
   fixedImagesFile: () => new Option("--fixed-images-file <file>", "image overrides with selectors, as a list `images`"),
   updateImages: () => new Option("--update-images", "give each image that has a versionFilter its newest tag"),
@@ -124,7 +126,7 @@ const PLANNING: OptionName[] = [
   "forceReplaceOnError",
   "prune",
 ];
-const RELEASING: OptionName[] = ["allowDelete", "exitCode", "maxParallel", "dryRun", "abortOnError"];
+const RELEASING: OptionName[] = ["allowDelete", "exitCode", "maxParallel", "dryRun", "abortOnError", "html"];
 /** These hold for any command, if only because it never asks, waits or locks. A script can pass them to all. */
 const SHARED: OptionName[] = ["yes", "wait", "timeout", "lockTtl", "repository", "preview"];
 
@@ -132,7 +134,7 @@ const USAGE: Record<Command, [summary: string, options: OptionName[]]> = {
   render: ["print the rendered resources, with secrets masked", [...RENDERING, "offline"]],
   plan: [
     "show what an apply would do",
-    [...PLANNING, "affectedSince", "allowDelete", "full", "offline", "base", "exitCode"],
+    [...PLANNING, "affectedSince", "allowDelete", "full", "offline", "base", "exitCode", "html"],
   ],
   apply: [
     "make the clusters match the projects, as a new release",
@@ -143,7 +145,7 @@ const USAGE: Record<Command, [summary: string, options: OptionName[]]> = {
   destroy: ["delete what the targets own; with --base, only of removed targets", [...RELEASING, "base"]],
   releases: ["list the stored releases", []],
   validate: ["report the health of the last release's resources", []],
-  drift: ["show what changed in the clusters since the last release, and who changed it", ["full", "exitCode"]],
+  drift: ["show what changed in the clusters since the last release, and who changed it", ["full", "exitCode", "html"]],
   unlock: ["break a lock now instead of letting it expire", []],
   migrate: ["move the releases from an earlier backend into the configured one", ["from"]],
 };

@@ -8,7 +8,7 @@ import {
   stringifyJson,
   WRITING_COMMANDS,
 } from "@fairlead/model";
-import { formatProblems, formatTerminal } from "@fairlead/report";
+import { formatProblems, formatTerminal, writeHtml } from "@fairlead/report";
 import { confirmation } from "./confirm.ts";
 import { type Invocation, parseCommandLine } from "./flags.ts";
 import { runInit } from "./init.ts";
@@ -62,6 +62,8 @@ async function main(argv: string[]): Promise<number> {
   } catch (error) {
     result = { command: invocation?.command ?? (argv[0] as Command), errors: problemsOf(error), targets: [] };
   }
+  const page = invocation?.flags.html;
+  if (page) await writeHtml(page, result).catch((error) => result.errors.push(...problemsOf(error)));
   // Whoever confirmed a plan has just read its diffs.
   const confirmed = WRITING_COMMANDS.includes(result.command) && !invocation?.flags.yes && !invocation?.flags.dryRun;
   report(result, invocation?.flags.json ?? argv.includes("--json"), !confirmed);

@@ -1,4 +1,5 @@
 export { formatEvent } from "./event.ts";
+export { formatHtml, writeHtml } from "./html.ts";
 export { formatMarkdown, type MarkdownOptions } from "./markdown/index.ts";
 export { printable } from "./printable.ts";
 export { formatProblems, formatTerminal } from "./terminal.ts";

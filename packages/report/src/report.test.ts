@@ -155,7 +155,8 @@ test("a diff that 480 targets share appears once, in whatever namespaces", () =>
       ),
     );
     expect(text.match(/\+image: web:2/g)).toHaveLength(1);
-    expect(text).toContain(make(479).id);
+    expect(text).toContain(make(479).id.split(":")[2]);
+    expect(text).toContain("on all 480 targets · same on 480");
   }
 });
 
@@ -198,7 +199,16 @@ describe("hostile text", () => {
       id: fc.tuple(text, text).map(([kind, name]) => `v1:${kind}:ns:${name}`),
       action: fc.constantFrom("create", "update", "replace", "delete", "orphan", "hook"),
       ...{ diff: text, blocked: maybe, reason: maybe, unchecked: maybe, adoptedFrom: maybe },
-      fields: fc.array(fc.record({ path: text, drift: fc.record({ manager: text }) }), { maxLength: 1 }),
+      grants: fc.array(text, { maxLength: 1 }),
+      restarts: fc.boolean(),
+      succeeds: fc.option(fc.record({ id: text, diff: text }), { nil: undefined }),
+      fields: fc.array(
+        fc.record({
+          path: fc.oneof(text, fc.constant("spec.containers[name=a].image")),
+          ...{ before: text, after: text, drift: fc.record({ manager: text }) },
+        }),
+        { maxLength: 1 },
+      ),
     }),
     { maxLength: 8 },
   );

@@ -47,10 +47,21 @@ function table([head = [], ...rows]: string[][], colors: Colors): string[] {
 
 function changeLines(change: Change, colors: Colors, withDiff: boolean): string[] {
   const title = `${ACTIONS[change.action].sign} ${change.action} ${oneLine(change.id)}`;
-  const labels = labelsOf(change).map(
+  const { grants, restarts, succeeds } = change;
+  const facts = Object.entries({
+    grants: grants?.join("; "),
+    restarts: restarts && "its Pods",
+    succeeds: succeeds?.id,
+  });
+  const labels = [...labelsOf(change), ...facts.flatMap(([label, text]) => (text ? { label, text } : []))].map(
     ({ label, text }) => `      ${colors[label === "blocked" ? "red" : "yellow"](label)}: ${oneLine(text)}`,
   );
-  const diff = withDiff && change.diff ? printable(change.diff).trimEnd().split("\n") : [];
+  const diff =
+    withDiff && change.diff
+      ? printable(succeeds?.diff ?? change.diff)
+          .trimEnd()
+          .split("\n")
+      : [];
   const coloured = diff.map((line) => {
     const color = DIFF_COLORS[line.charAt(0)];
     return `      ${color ? colors[color](line) : line}`;

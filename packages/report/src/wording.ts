@@ -24,13 +24,15 @@ export function plural(count: number, noun: string): string {
 /** As `2 to create, 1 to delete`, or `2 created, 1 deleted` after a command that writes. Empty for no changes. */
 export function tally(changes: Change[], command: Command): string {
   const tense = WRITING_COMMANDS.includes(command) ? "done" : "planned";
-  return Object.entries(ACTIONS)
+  const edits = changes.filter(({ succeeds }) => succeeds).length;
+  const counts = Object.entries(ACTIONS)
     .flatMap(([action, words]) => {
       const count = changes.filter((change) => change.action === action).length;
       if (count === 0) return [];
       return `${action === "hook" ? plural(count, "hook") : count} ${words[tense]}`;
     })
     .join(", ");
+  return edits > 0 ? `${counts} (${plural(edits, "hashed name")} edited)` : counts;
 }
 
 /** What a change undoes that was done in the cluster and not in git. */
@@ -94,6 +96,7 @@ function describeSuccess(
 
 /** A few words, none of them the user's. A target that failed or was skipped never reads as unchanged. */
 export function describeOutcome(target: TargetResult, command: Command): string {
+  if (target.unaffected) return "unaffected";
   if (target.status === "succeeded") return describeSuccess(target, command);
   return [
     target.status === "failed" && target.revision ? `revision ${target.revision} failed` : target.status,

@@ -1,10 +1,12 @@
-import { parseId } from "@fairlead/model";
+import { groupBy, parseId, unhashedId } from "@fairlead/model";
 import { ACTIONS, labelsOf } from "../wording.ts";
-import { type Entry, grouped, likeness, type Where } from "./entries.ts";
+import { type Entry, grouped, likeness, targetsOf } from "./entries.ts";
 import { code, fenced, folded, htmlCode, prose } from "./quote.ts";
 import type { Section } from "./section.ts";
+import { projectOf, type Where } from "./where.ts";
 
 const NAMES_A_LINE = 50;
+const MAX_LIKE_IDS = 20;
 
 function flags({ change }: Entry): string {
   const labels = labelsOf(change).flatMap(({ label }) => (label === "reason" ? [] : label));
@@ -12,7 +14,10 @@ function flags({ change }: Entry): string {
 }
 
 function labelLines({ change }: Entry): string[] {
-  return labelsOf(change).map(({ label, text }) => `- ${label === "blocked" ? "**blocked**" : label}: ${prose(text)}`);
+  return [
+    ...labelsOf(change).map(({ label, text }) => `- ${label === "blocked" ? "**blocked**" : label}: ${prose(text)}`),
+    ...(change.succeeds ? [`- new name: its old one, ${code(change.succeeds.id)}, is deleted`] : []),
+  ];
 }
 
 /** A line for each change, with all that is said of it. */
@@ -52,20 +57,44 @@ export interface Diff {
   text: string;
 }
 
+function sameFor(others: Entry[], where: Where): string {
+  if (others.length <= MAX_LIKE_IDS) {
+    return others.map(({ change, targets }) => `- same for ${code(change.id)}${where(targets, code)}`).join("\n");
+  }
+  return `- same in the namespaces ${code(others.map(({ change }) => parseId(change.id).namespace).join(" "))}`;
+}
+
+/** `usual` are the targets on which the object changes in its most common way. */
+function comparison(targets: string[], usual: string[]): string {
+  const projects = new Set(usual.map(projectOf));
+  const comparable = targets.every((target) => projects.has(projectOf(target)) && !usual.includes(target));
+  if (comparable && targets.length * 2 <= usual.length)
+    return ` · <b>odd one out</b>, unlike the other ${usual.length}`;
+  return targets.length > 1 ? ` · same on ${targets.length}` : "";
+}
+
+function diffOf(entries: Entry[], usual: string[], where: Where): Diff {
+  const [first, ...others] = entries as [Entry, ...Entry[]];
+  const { id, action, diff } = first.change;
+  const targets = targetsOf(entries);
+  const more = others.length > 0 ? ` and ${others.length} like it` : "";
+  const title = `${ACTIONS[action].sign.replace(">", "&gt;")} ${first.verb} ${htmlCode(id)}${more}`;
+  const body = [labelLines(first).join("\n"), fenced(diff, "diff"), sameFor(others, where)].filter(Boolean);
+  const summary = title + where(targets, htmlCode) + flags(first) + comparison(targets, usual);
+  return { entries, first, text: `${folded(summary, body.join("\n\n"))}\n\n` };
+}
+
 /** One folded diff for all the targets and namespaces in which an object changes in the same way. */
 export function diffsOf(entries: Entry[], where: Where): Diff[] {
-  const keyOf = (entry: Entry): string => {
-    const { apiVersion, kind, name } = parseId(entry.change.id);
-    return JSON.stringify([apiVersion, kind, name]) + likeness(entry);
+  const objectOf = ({ change: { id } }: Entry): string => {
+    const { apiVersion, kind, name } = parseId(unhashedId(id) ?? id);
+    return JSON.stringify([apiVersion, kind, name]);
   };
   const withDiffs = entries.filter(({ change }) => change.diff);
-  return grouped(withDiffs, keyOf).map(([first, group]) => {
-    const { id, action, diff } = first.change;
-    const others = group.slice(1);
-    const more = others.length > 0 ? ` and ${others.length} like it` : "";
-    const title = `${ACTIONS[action].sign.replace(">", "&gt;")} ${first.verb} ${htmlCode(id)}${where(first.targets, htmlCode)}`;
-    const same = others.map(({ change, targets }) => `- same for ${code(change.id)}${where(targets, code)}`);
-    const body = [labelLines(first).join("\n"), fenced(diff, "diff"), same.join("\n")].filter(Boolean).join("\n\n");
-    return { entries: group, first, text: `${folded(title + more + flags(first), body)}\n\n` };
+  return [...groupBy(withDiffs, objectOf).values()].flatMap((ofObject) => {
+    const ways = [...groupBy(ofObject, (entry) => parseId(entry.change.id).name + likeness(entry)).values()]
+      .map((way) => ({ way, targets: targetsOf(way) }))
+      .sort((one, other) => other.targets.length - one.targets.length);
+    return ways.map(({ way }) => diffOf(way, ways[0]?.targets ?? [], where));
   });
 }

@@ -1,4 +1,4 @@
-import { type Change, formatTarget, groupBy, type Result, type TargetResult, WRITING_COMMANDS } from "@fairlead/model";
+import { type Change, formatTarget, groupBy, parseId, type Result, WRITING_COMMANDS } from "@fairlead/model";
 import { ACTIONS, labelsOf } from "../wording.ts";
 
 /** One change, with every target on which it is the same. */
@@ -9,15 +9,26 @@ export interface Entry {
   targets: string[];
 }
 
-/** Names the targets of an entry, quoting each with `quote`. Empty where the report has only one. */
-export type Where = (targets: string[], quote: (name: string) => string) => string;
+/** A hashed name's new object stands for the deletion of the old one too, unless that needs approval. */
+function asEdits(changes: Change[]): Change[] {
+  const guarded = new Set(changes.filter(({ needsApproval }) => needsApproval).map(({ id }) => id));
+  const succeeded = new Set(changes.flatMap(({ succeeds }) => succeeds?.id ?? []));
+  return changes
+    .filter(({ id }) => !succeeded.has(id) || guarded.has(id))
+    .map((change) => (change.succeeds ? { ...change, action: "update", diff: change.succeeds.diff } : change));
+}
+
+function verbOf({ action, succeeds }: Change, done: boolean): string {
+  if (succeeds) return done ? "edited" : "edit";
+  return done ? ACTIONS[action].done : action;
+}
 
 export function entriesOf({ command, targets }: Result): Entry[] {
   const done = WRITING_COMMANDS.includes(command);
   const all = targets.flatMap((target) => {
     const name = formatTarget(target);
     return [
-      ...target.changes.map((change) => ({ change, name, verb: done ? ACTIONS[change.action].done : change.action })),
+      ...asEdits(target.changes).map((change) => ({ change, name, verb: verbOf(change, done) })),
       ...(target.notApplied ?? []).map((change) => ({ change, name, verb: `not applied: ${change.action}` })),
     ];
   });
@@ -28,9 +39,17 @@ export function entriesOf({ command, targets }: Result): Entry[] {
   }));
 }
 
-/** Equal for changes that read the same, whatever their ids and line numbers. */
+/** Equal for changes that read the same, whatever their namespaces and the unchanged lines around them. */
 export function likeness({ change, verb }: Omit<Entry, "targets">): string {
-  return `${JSON.stringify([verb, change.needsApproval, labelsOf(change)])}${change.diff.replace(/^@@.*/gm, "")}`;
+  const { id, fields, diff, needsApproval, restarts, grants, succeeds } = change;
+  // Without paths, only the lines around an edit say where it is.
+  const lines = diff.match(fields.length > 0 ? /^[+-].*/gm : /^[^@].*/gm) ?? [];
+  const ownNamespace = `  namespace: ${parseId(id).namespace}`;
+  return JSON.stringify([
+    [verb, needsApproval, restarts, grants, succeeds && parseId(succeeds.id).name, labelsOf(change)],
+    fields.map(({ path }) => path),
+    lines.filter((line) => line.slice(1) !== ownNamespace),
+  ]);
 }
 
 /** Each group of items with one key, beside its first item. */
@@ -44,19 +63,6 @@ export function riskOf({ change: { action, blocked, needsApproval } }: Entry): n
   return removal + (blocked ? 4 : 0) + (needsApproval && action !== "orphan" ? 8 : 0);
 }
 
-const MAX_EXCEPTIONS = 3;
-
-export function whereAmong(all: TargetResult[]): Where {
-  const names = all.map(formatTarget);
-  return (targets, quote) => {
-    if (names.length === 1) return "";
-    const chosen = new Set(targets);
-    const missing = names.length - chosen.size;
-    if (missing === 0 && names.length > 2) return ` on all ${names.length} targets`;
-    if (missing === 0 || missing > MAX_EXCEPTIONS || chosen.size <= MAX_EXCEPTIONS) {
-      return ` on ${[...chosen].map(quote).join(", ")}`;
-    }
-    const exceptions = names.filter((name) => !chosen.has(name));
-    return ` on all targets but ${exceptions.map(quote).join(", ")}`;
-  };
+export function targetsOf(entries: Entry[]): string[] {
+  return [...new Set(entries.flatMap(({ targets }) => targets))];
 }

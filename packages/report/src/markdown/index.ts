@@ -1,10 +1,12 @@
 import type { Problem, Result } from "@fairlead/model";
 import { plural } from "../wording.ts";
 import { compacted, type Diff, diffsOf, explained, listed } from "./changes.ts";
-import { type Entry, entriesOf, riskOf, type Where, whereAmong } from "./entries.ts";
+import { type Entry, entriesOf, riskOf } from "./entries.ts";
+import * as highlights from "./highlights.ts";
 import * as overview from "./overview.ts";
 import { code, folded } from "./quote.ts";
 import { bytes, fit, type Section, whole } from "./section.ts";
+import { type Where, whereAmong } from "./where.ts";
 
 export interface MarkdownOptions {
   /** Never exceeded. At least a few thousand. */
@@ -13,6 +15,8 @@ export interface MarkdownOptions {
   rest: string;
   /** Default: true. */
   diffs?: boolean;
+  /** Name every target, where a comment would count the last of a long list. */
+  everyName?: boolean;
   /** Warnings that belong to no target. */
   warnings?: Problem[];
   /** Markdown of the caller's own: shown after the risks, and at the end. */
@@ -69,17 +73,20 @@ function diffsThatFit(diffs: Diff[], room: number): Diff[] {
  */
 export function formatMarkdown(result: Result, options: MarkdownOptions): string {
   const { targets } = result;
-  const where = whereAmong(targets);
+  const where = whereAmong(targets, options.everyName);
   const entries = entriesOf(result);
   const risky = entries.filter((entry) => riskOf(entry) > 0).sort((a, b) => riskOf(b) - riskOf(a));
   const ordinary = entries.filter((entry) => riskOf(entry) === 0);
   const diffs = options.diffs === false ? [] : diffsOf(entries, where);
   const sections = {
     errors: overview.problems("error", result.errors, targets, where),
+    access: highlights.access(entries, where),
     holds: overview.holds(targets, where),
     warnings: overview.problems("warning", options.warnings ?? [], targets, where),
-    counts: overview.counts(result),
+    counts: overview.counts(result, where),
     drift: overview.drift(result, entries, where),
+    images: highlights.images(entries, where),
+    restarts: highlights.restarts(entries, where),
     notes: overview.notes(targets, where),
     releases: overview.releases(targets),
     health: overview.health(targets),
@@ -91,7 +98,8 @@ export function formatMarkdown(result: Result, options: MarkdownOptions): string
     .filter(Boolean)
     .join(" · ");
   const assemble = (text: (name: keyof typeof sections) => string, risks: string, changes: string): string =>
-    [title, text("errors"), risks, advice, text("holds"), text("warnings"), text("drift"), text("counts")]
+    [title, text("errors"), risks, advice, text("access"), text("holds"), text("warnings"), text("drift")]
+      .concat(text("restarts"), text("images"), text("counts"))
       .concat(text("releases"), text("health"), text("notes"), changes, footer)
       .join("")
       .trimEnd();

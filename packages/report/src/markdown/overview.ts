@@ -9,27 +9,31 @@ import {
   releaseRow,
   tally,
 } from "../wording.ts";
-import { type Entry, grouped, type Where } from "./entries.ts";
+import { type Entry, grouped } from "./entries.ts";
 import { clip, code, fenced, prose, tableRow } from "./quote.ts";
 import { type Section, section } from "./section.ts";
+import type { Where } from "./where.ts";
 
 const MAX_PROBLEM_CHARACTERS = 4000;
-const MAX_TARGETS_A_ROW = 12;
 
 export function headline(result: Result): string {
   const { command, targets } = result;
-  const count = (status: string): number => targets.filter((target) => target.status === status).length;
+  const affected = targets.filter(({ unaffected }) => !unaffected);
+  const count = (status: string): number => affected.filter((target) => target.status === status).length;
   const [only] = targets;
-  if (only && targets.length === 1 && result.errors.length === 0) return describeOutcome(only, command);
+  if (only && targets.length === 1 && !only.unaffected && result.errors.length === 0)
+    return describeOutcome(only, command);
   const changes = tally(
     targets.flatMap((target) => target.changes),
     command,
   );
-  const quiet = !hasFailed(result) && count("succeeded") > 0 && !targets.some(({ unfinished }) => unfinished);
+  const known = count("succeeded") > 0 || (affected.length === 0 && targets.length > 0);
+  const quiet = !hasFailed(result) && known && !targets.some(({ unfinished }) => unfinished);
   const parts = [
     hasFailed(result) && (count("failed") > 0 ? `${plural(count("failed"), "target")} failed` : "failed"),
     changes || (quiet && (command === "plan" || command === "apply" ? "no changes" : "succeeded")),
     count("skipped") > 0 && `${plural(count("skipped"), "target")} skipped`,
+    affected.length < targets.length && `${plural(targets.length - affected.length, "target")} unaffected`,
   ];
   return parts.filter(Boolean).join("; ") || plural(targets.length, "target");
 }
@@ -84,7 +88,8 @@ export function notes(targets: TargetResult[], where: Where): Section {
       String,
     ).map(([reason, group]) => `${plural(group.length, "change")}, because the server could not be asked: ${reason}`);
   const kinds: Record<string, (target: TargetResult) => string[]> = {
-    Skipped: ({ reason }) => (reason ? [reason] : []),
+    Skipped: ({ reason, unaffected }) => (reason && !unaffected ? [reason] : []),
+    Limited: ({ limited }) => (limited ? [limited] : []),
     Unfinished: ({ unfinished }) => (unfinished ? [describeUnfinished(unfinished)] : []),
     Unchecked: unchecked,
   };
@@ -99,16 +104,15 @@ function table(noun: string, head: string[], rows: string[][]): Section {
 }
 
 /** Targets with the same outcome share their rows. */
-export function counts({ command, targets }: Result): Section {
+export function counts({ command, targets }: Result, where: Where): Section {
   const groups = grouped(targets, (target) => JSON.stringify([describeOutcome(target, command), target.summary]));
   const columns = targets.some(({ summary }) => summary.length > 0) ? ["Added", "Updated", "Deleted"] : [];
   const items = groups.map(([first, group]) => {
-    const names = group.slice(0, MAX_TARGETS_A_ROW).map((target) => code(formatTarget(target)));
-    if (group.length > names.length) names.push(`and ${group.length - names.length} more`);
+    const names = where(group.map(formatTarget), code).replace(" on ", "") || code(formatTarget(first));
     const kinds = first.summary.map(({ kind, added, updated, deleted }) =>
       tableRow(["", code(kind), ...[added, updated, deleted].map((count) => (count ? String(count) : ""))]),
     );
-    const top = tableRow([names.join(", "), `**${describeOutcome(first, command)}**`, ...columns.map(() => "")]);
+    const top = tableRow([names, `**${describeOutcome(first, command)}**`, ...columns.map(() => "")]);
     return { text: [top, ...kinds].join("\n"), count: group.length };
   });
   return { ...table("target", ["Target", "Result", ...columns], []), items };

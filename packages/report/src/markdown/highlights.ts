@@ -1,0 +1,63 @@
+import { parseId } from "@fairlead/model";
+import { type Entry, grouped, targetsOf } from "./entries.ts";
+import { clip, code, folded } from "./quote.ts";
+import { type Section, section } from "./section.ts";
+import type { Where } from "./where.ts";
+
+const IMAGE_PATH = /ontainers\[[^\]]*\]\.image$/;
+const MAX_GRANT_CHARACTERS = 300;
+const MAX_GRANTS = 10;
+const MAX_UNFOLDED_LINES = 10;
+const WORKLOADS_A_LINE = 20;
+
+/** Without its namespace, so that a line can stand for every target. */
+function shortName({ change }: Entry): string {
+  const { kind, name } = parseId(change.id);
+  return code(`${kind}/${name}`);
+}
+
+function carriedOut(entries: Entry[]): Entry[] {
+  return entries.filter(({ verb }) => !verb.startsWith("not applied"));
+}
+
+export function access(entries: Entry[], where: Where): Section {
+  const widened = carriedOut(entries).filter(({ change }) => change.grants?.length);
+  const lines = grouped(widened, (entry) => shortName(entry) + entry.change.grants).map(([first, group]) => {
+    const { grants = [] } = first.change;
+    const shown = grants.slice(0, MAX_GRANTS).map((grant) => code(clip(grant, MAX_GRANT_CHARACTERS)));
+    const more = grants.length > shown.length ? ` and ${grants.length - shown.length} more` : "";
+    return `- ${shortName(first)}${where(targetsOf(group), code)} grants ${shown.join(", ")}${more}`;
+  });
+  return section("#### Wider access\n", "RBAC change", lines);
+}
+
+export function restarts(entries: Entry[], where: Where): Section {
+  const restarted = carriedOut(entries).filter(({ change }) => change.restarts);
+  const workloads = grouped(restarted, shortName).map(([first, group]) => ({
+    name: shortName(first),
+    place: where(targetsOf(group), code),
+  }));
+  const items = grouped(workloads, ({ place }) => place).flatMap(([{ place }, group]) =>
+    Array.from({ length: Math.ceil(group.length / WORKLOADS_A_LINE) }, (_, line) => {
+      const names = group.slice(line * WORKLOADS_A_LINE, (line + 1) * WORKLOADS_A_LINE).map(({ name }) => name);
+      return { text: `- ${names.join(", ")}${place}`, count: names.length };
+    }),
+  );
+  const frame = (text: string): string =>
+    `#### Restarts\n\n${items.length > MAX_UNFOLDED_LINES ? folded(`${workloads.length} workloads`, text) : text}`;
+  return { frame, items, noun: "restart" };
+}
+
+export function images(entries: Entry[], where: Where): Section {
+  const moves = carriedOut(entries).flatMap((entry) =>
+    entry.change.fields.flatMap(({ path, before, after }) =>
+      IMAGE_PATH.test(path) && typeof before === "string" && typeof after === "string"
+        ? { entry, text: `${shortName(entry)}: ${code(before)} → ${code(after)}` }
+        : [],
+    ),
+  );
+  const lines = grouped(moves, ({ text }) => text).map(
+    ([{ text }, group]) => `- ${text}${where(targetsOf(group.map(({ entry }) => entry)), code)}`,
+  );
+  return section("#### Images\n", "image change", lines);
+}
