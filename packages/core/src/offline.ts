@@ -97,9 +97,12 @@ export async function compareWithBase(
       );
       return EMPTY_SPEC;
     });
+    const plan = planOffline({ target, runtime: session.runtimeOf(target) }, baseSpec, spec, session.settings);
+    const verdict = await session.settings.judge?.(target, plan.changes ?? []);
     return {
-      ...planOffline({ target, runtime: session.runtimeOf(target) }, baseSpec, spec, session.settings),
-      warnings,
+      ...plan,
+      errors: [...(plan.errors ?? []), ...(verdict?.errors ?? [])],
+      warnings: [...warnings, ...(verdict?.warnings ?? [])],
     };
   });
   for (const member of removed) {

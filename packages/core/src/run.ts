@@ -98,7 +98,9 @@ function withMembersAt(
 async function findIn(copy: string | undefined, session: Session): Promise<Findings> {
   const { request } = session;
   const selection = await select(request, copy);
-  const since = request.command === "plan" && request.offlineBase === undefined ? request.affectedSince : undefined;
+  // Planning a lone target costs less than copying a commit to learn whether that is needed.
+  const sifts = request.command === "plan" && request.offlineBase === undefined && selection.members.length > 1;
+  const since = sifts ? request.affectedSince : undefined;
   const base = request.offlineBase ?? request.base ?? since;
   return withMembersAt(base, request, (earlier = []) =>
     since === base

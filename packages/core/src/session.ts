@@ -14,6 +14,7 @@ import {
 } from "@fairlead/model";
 import { Renderer } from "@fairlead/render";
 import { kubernetesRuntime } from "@fairlead/runtimes";
+import { policiesOf } from "./policies.ts";
 import type { RunRequest } from "./request.ts";
 import { stepOptionsOf } from "./request-rules.ts";
 import { sealKeyOf } from "./seal-key.ts";
@@ -75,6 +76,7 @@ export class Session {
       masker,
       signal,
       emit: (event) => request.onEvent?.(event),
+      judge: policiesOf(request, masker),
       superseded,
       review,
     };

@@ -10,6 +10,7 @@ export {
   slotsOf,
   withImages,
 } from "./images.ts";
+export { type Policy, parsePolicies } from "./policies.ts";
 export { findProjects } from "./project/find.ts";
 export { type Project, previewOf, settingsOf } from "./project/load.ts";
 export { Renderer, type RendererOptions } from "./renderer.ts";
