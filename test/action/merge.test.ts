@@ -179,12 +179,17 @@ test("a cancelled job reports its failed release, and frees the lock", async () 
   expect([next.code, next.log]).toEqual([0, expect.not.stringContaining("waiting for the lock")]);
 });
 
-test("a fleet's deployments are recorded together", async () => {
-  const { github, deploy } = await openShop(
+test("a fleet's plan and merge take a handful of API calls", async () => {
+  const { github, run } = await openShop(
     {},
     Object.fromEntries(Array.from({ length: 31 }, (_, index) => [`t${index}`, {}])),
   );
-  await deploy();
+  const pull = github.openPullRequest(edit("2"));
+  await run(pull.event());
+  expect(github.requests.length).toBeLessThanOrEqual(5);
+  expect(pull.comments()[0].match(/\+ {2}name: cart/g)).toHaveLength(1);
+  await run(pull.merge());
+  expect(github.requests.length).toBeLessThanOrEqual(11);
   expect(github.deployments).toMatchObject([{ environment: "fairlead", description: "apply 31 targets, 0 failed" }]);
 });
 

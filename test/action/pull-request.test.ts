@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { parse } from "yaml";
+import { exec } from "../rig/index.ts";
 import { changesOf, codesOf, configMap, openShop } from "./shop.ts";
 
 const edit = (value) => ({ "k8s/cart.yaml": configMap("cart", { value }) });
@@ -40,17 +41,20 @@ test.each(["person", "deployer[bot]"])("the token of %s finds its own comment", 
   expect(pull.comments()).toHaveLength(1);
 });
 
-test("a branch that lags shows its own change only, and a checkout of its head is called out", async () => {
+test("a branch that lags shows its own change only, even from a checkout of its head", async () => {
   const { github, run, deploy } = await openShop({ "k8s/search.yaml": configMap("search") });
   const pull = github.openPullRequest(edit("2"));
-  expect((await run(pull.event(), {}, { checkout: pull.head })).warnings).toEqual([]);
   github.push({ "k8s/search.yaml": configMap("search", { value: "2" }) });
   await deploy();
 
   expect(changesOf(await run(pull.event()))).toEqual(["update cart"]);
-  const ofHead = await run(pull.event(), {}, { checkout: pull.head });
-  expect(ofHead.warnings).toEqual([expect.stringContaining("not its merge result")]);
-  expect(pull.comments()[0]).toContain("not its merge result");
+  for (const event of [pull.event(), pull.event("pull_request_target")]) {
+    const ofHead = await run(event, {}, { checkout: pull.head });
+    expect([changesOf(ofHead), ofHead.warnings]).toEqual([["update cart"], []]);
+    expect(await exec("git", ["rev-parse", "HEAD"], { cwd: ofHead.workspace })).toContain(pull.head);
+  }
+  const cutOff = await run(pull.event(), {}, { checkout: pull.head, env: { GIT_ALLOW_PROTOCOL: "none" } });
+  expect(codesOf(cutOff)).toEqual(["not-merge-result"]);
 });
 
 test("an error is annotated on its file and line, and leads the comment", async () => {

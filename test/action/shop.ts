@@ -19,8 +19,11 @@ export const claim = (name) => ({
   spec: { accessModes: ["ReadWriteOnce"], resources: { requests: { storage: "1Gi" } } },
 });
 
-/** A repository on the stand-in GitHub whose project deploys `k8s/`, which starts with the ConfigMap `cart`. */
-export async function openShop(files = {}, targets = { staging: {} }) {
+/**
+ * A repository on the stand-in GitHub whose project deploys `k8s/`, which starts with the ConfigMap `cart`.
+ * `more` is added to fairlead.yaml.
+ */
+export async function openShop(files = {}, targets = { staging: {} }, more = {}) {
   const cluster = await sharedCluster();
   const name = uniqueName("shop");
   const namespaceOf = (target = "staging") => `${name}-${target}`;
@@ -34,6 +37,7 @@ export async function openShop(files = {}, targets = { staging: {} }) {
       args: { size: 1 },
       targets: Object.fromEntries(declared),
       steps: [{ name: "base", manifests: "k8s", template: true }],
+      ...more,
     },
     "k8s/cart.yaml": configMap("cart"),
     ...files,

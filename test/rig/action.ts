@@ -22,6 +22,8 @@ export interface ActionOptions {
 }
 
 export interface ActionRun extends Exit {
+  /** The checkout, as the run left it. */
+  workspace: string;
   outputs: Record<string, string>;
   /** The content of `result-file`. */
   result: Result;
@@ -49,7 +51,7 @@ function inputVariables(declared: Record<string, { default?: string }>, given: R
   );
 }
 
-function collect(exit: Exit, directory: string): ActionRun {
+function collect(exit: Exit, directory: string, workspace: string): ActionRun {
   const read = (name: string): string => readFileSync(join(directory, name), "utf8");
   const written = read("output").matchAll(/^(.+?)<<(.+)\n([\s\S]*?)\n\2$/gm);
   const outputs = Object.fromEntries([...written].map(([, name, , value]) => [name, value]));
@@ -60,6 +62,7 @@ function collect(exit: Exit, directory: string): ActionRun {
   const summary = read("summary");
   return {
     ...exit,
+    workspace,
     outputs,
     result: JSON.parse(readFileSync(outputs["result-file"], "utf8")),
     summary: Buffer.byteLength(summary) > MAX_SUMMARY_BYTES ? "" : summary,
@@ -91,6 +94,7 @@ export function spawnAction(github: GitHub, event: WorkflowEvent, options: Actio
     GITHUB_API_URL: github.url,
     GITHUB_SERVER_URL: github.url,
     GITHUB_REPOSITORY: github.repository,
+    GITHUB_REPOSITORY_ID: "1",
     GITHUB_WORKSPACE: workspace,
     GITHUB_WORKFLOW: "Fairlead",
     GITHUB_WORKFLOW_REF: `${github.repository}/.github/workflows/fairlead.yml@${event.ref}`,
@@ -105,7 +109,7 @@ export function spawnAction(github: GitHub, event: WorkflowEvent, options: Actio
     ...options.env,
   };
   const running = start(tool("node"), [join(actionRoot, manifest.runs.main)], { cwd: workspace, env });
-  return { ...running, done: running.done.then((exit) => collect(exit, directory)) };
+  return { ...running, done: running.done.then((exit) => collect(exit, directory, workspace)) };
 }
 
 /** Runs the built Action to its end. `npm test` builds it first; plain `vitest` does not. */

@@ -1,25 +1,37 @@
 import { digest, type Result } from "@fairlead/model";
 import { formatMarkdown, type MarkdownOptions } from "@fairlead/report";
 import type { Job } from "./job.ts";
+import { decodeRecord, type PlanRecord } from "./record.ts";
 import { GitHubError, type Repository } from "./repository.ts";
 
 /** What a comment's hidden first line says. */
 export interface Marker {
-  kind: "plan" | "outcome";
+  kind: "plan" | "outcome" | "drift";
   scope: string;
   data: string;
 }
 
 export interface OwnComment extends Marker {
   id: number;
+  updatedAt: string;
+}
+
+/** A comment or an issue. */
+interface Post {
+  id: number | bigint;
+  body?: string | null;
+  user: { login: string } | null;
+  updated_at: string;
 }
 
 // GitHub's limit is 65,536 characters, and no character takes less than a byte.
 const MAX_COMMENT_BYTES = 65_000;
-const MARKER = /^<!-- fairlead:(plan|outcome):(\w+) (\S*) -->/;
+const MARKER = /^<!-- fairlead:(plan|outcome|drift):(\w+) (\S*) -->/;
 
-export function scopeOf({ identity, environment, request }: Job): string {
-  return digest(JSON.stringify([identity, environment, request.target]));
+function scopeOf({ identity, environment, preview, request }: Job): string {
+  const { target, includeTags, excludeTags, includeDeploymentDirs, excludeDeploymentDirs } = request;
+  const steps = [includeTags, excludeTags, includeDeploymentDirs, excludeDeploymentDirs];
+  return digest(JSON.stringify([identity, environment, preview, target, steps]));
 }
 
 export function findComment(comments: OwnComment[], kind: Marker["kind"], job: Job): OwnComment | undefined {
@@ -27,17 +39,25 @@ export function findComment(comments: OwnComment[], kind: Marker["kind"], job: J
 }
 
 /** Anyone can copy a marker, so the author is checked too. */
+export async function ownPosts(repository: Repository, posts: Post[]): Promise<OwnComment[]> {
+  const own: OwnComment[] = [];
+  for (const { id, body, user, updated_at: updatedAt } of posts) {
+    const [, kind, scope = "", data = ""] = MARKER.exec(body ?? "") ?? [];
+    if (kind && (await repository.isOwn(user?.login)))
+      own.push({ id: Number(id), kind: kind as Marker["kind"], scope, data, updatedAt });
+  }
+  return own;
+}
+
 export async function ownComments(repository: Repository, pull: number): Promise<OwnComment[]> {
   const all = await repository.list(`list the comments of pull request ${pull}`, (api, common) =>
     api("GET /repos/{owner}/{repo}/issues/{issue_number}/comments", { ...common, issue_number: pull }),
   );
-  const own: OwnComment[] = [];
-  for (const { id, body, user } of all) {
-    const [, kind, scope = "", data = ""] = MARKER.exec(body ?? "") ?? [];
-    if (kind && (await repository.isOwn(user?.login)))
-      own.push({ id: Number(id), kind: kind as Marker["kind"], scope, data });
-  }
-  return own;
+  return ownPosts(repository, all);
+}
+
+export function recordsIn(comments: OwnComment[]): PlanRecord[] {
+  return comments.flatMap(({ kind, data }) => (kind === "plan" && decodeRecord(data)) || []);
 }
 
 export function commentBody(

@@ -12,6 +12,8 @@ import {
 import { describeOutcome, plural } from "@fairlead/report";
 import { type Flow, publish, runCommand } from "./job.ts";
 
+export type Request = Partial<RunRequest> & { command: Command; commit: string };
+
 /** Each takes two requests, and GitHub lets a token create 80 things a minute. */
 const MAX_SEPARATE_DEPLOYMENTS = 30;
 const MAX_DESCRIPTION = 140;
@@ -30,7 +32,7 @@ async function restoredCommits(flow: Flow, written: TargetResult[]): Promise<Map
 
 async function createDeployment(
   { repository, job }: Flow,
-  command: Command,
+  { command, preview = job.request.preview }: Request,
   { environment, ref }: { environment: string; ref: string },
   targets: TargetResult[],
 ): Promise<void> {
@@ -51,6 +53,7 @@ async function createDeployment(
       environment,
       description,
       payload,
+      ...(preview && { transient_environment: true }),
       auto_merge: false,
       required_contexts: [],
     }),
@@ -67,7 +70,8 @@ async function createDeployment(
   );
 }
 
-async function recordDeployments(flow: Flow, command: Command, commit: string, written: TargetResult[]): Promise<void> {
+async function recordDeployments(flow: Flow, request: Request, written: TargetResult[]): Promise<void> {
+  const { command, commit } = request;
   const restored = command === "rollback" ? await restoredCommits(flow, written) : undefined;
   const separate = written.length <= MAX_SEPARATE_DEPLOYMENTS;
   const placeOf = (target: TargetResult): { environment: string; ref: string } => ({
@@ -76,13 +80,13 @@ async function recordDeployments(flow: Flow, command: Command, commit: string, w
   });
   const groups = groupBy(written, (target) => (separate ? formatTarget(target) : JSON.stringify(placeOf(target))));
   for (const targets of groups.values())
-    await createDeployment(flow, command, placeOf(targets[0] as TargetResult), targets);
+    await createDeployment(flow, request, placeOf(targets[0] as TargetResult), targets);
 }
 
 /** Runs a command, publishes its result, and records a GitHub Deployment for each target that was written to. */
 export async function runAndRecord(
   flow: Flow,
-  request: Partial<RunRequest> & { command: Command; commit: string },
+  request: Request,
 ): Promise<{ result: Result; wrote: boolean; warnings: Problem[] }> {
   const started = new Set<string>();
   const onEvent = (event: Event): void => {
@@ -94,6 +98,6 @@ export async function runAndRecord(
   await publish(flow.host, result);
   const written = result.targets.filter((target) => started.has(formatTarget(target)));
   if (written.length === 0) return { result, wrote: false, warnings: [] };
-  const warnings = await recordDeployments(flow, request.command, request.commit, written).then(() => [], problemsOf);
+  const warnings = await recordDeployments(flow, request, written).then(() => [], problemsOf);
   return { result, wrote: true, warnings };
 }

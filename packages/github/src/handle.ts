@@ -1,24 +1,40 @@
 import { type Command, fail, WRITING_COMMANDS } from "@fairlead/model";
+import { onComment } from "./comment-commands.ts";
 import { runAndRecord } from "./deployments.ts";
-import { type Flow, type Outcome, publish, publishFailure } from "./job.ts";
+import { keepDriftIssue } from "./drift-issue.ts";
+import { type Flow, type Outcome, publishFailure, publishNothing } from "./job.ts";
 import { onMerge } from "./merge.ts";
-import { onPullRequest } from "./pull-request.ts";
+import { onPreview } from "./preview.ts";
+import { onMergeGroup, onPullRequest } from "./pull-request.ts";
+import { onResults } from "./results.ts";
 import type { Trigger } from "./trigger.ts";
 
+const UNMERGED: Trigger["type"][] = ["pull-request", "merge-group", "unmerged"];
+
 async function route(flow: Flow, trigger: Trigger, command: Command): Promise<Outcome> {
-  if (trigger.type === "ref-deleted") {
-    const result = { command, errors: [], targets: [] };
-    await publish(flow.host, result);
-    return { result, errors: [], warnings: [] };
-  }
-  if (WRITING_COMMANDS.includes(command) && (trigger.type === "pull-request" || trigger.type === "unmerged")) {
+  const { host, job } = flow;
+  if (trigger.type === "nothing") return publishNothing(host);
+  if (job.results) return onResults(flow, trigger, job.results);
+  if (trigger.type === "comment") return onComment(flow, trigger);
+  if (job.preview) return trigger.type === "pull-request" ? onPreview(flow, trigger) : publishNothing(host);
+  if (WRITING_COMMANDS.includes(command) && UNMERGED.includes(trigger.type)) {
     const remedy = "Run it on a push to the default branch, or on workflow_dispatch.";
     fail("unmerged-write", `The command ${command} writes, and this commit is not merged. ${remedy}`);
   }
-  if (trigger.type === "pull-request") return onPullRequest(flow, trigger, command);
-  if (trigger.type === "push" && command === "apply") return onMerge(flow, trigger);
-  const { result, warnings } = await runAndRecord(flow, { command, commit: trigger.commit });
-  return { result, errors: [], warnings };
+  if (trigger.type === "pull-request")
+    return trigger.closed ? publishNothing(host) : onPullRequest(flow, trigger, command);
+  if (trigger.type === "merge-group") return onMergeGroup(flow, trigger, command);
+  if (trigger.type === "unmerged" && trigger.fork) {
+    fail("untrusted", "A fork started this run. Plan its pull request on pull_request or pull_request_target.");
+  }
+  const { base, promote } = job.request;
+  // The run says so if one of them is missing.
+  for (const commit of [base, promote?.commit]) if (commit) await host.checkout.bring(commit);
+  const commit = promote?.commit ?? trigger.commit;
+  if (trigger.type === "push" && command === "apply") return onMerge(flow, { ...trigger, commit });
+  const { result, warnings } = await runAndRecord(flow, { command, commit });
+  const outcome = { result, errors: [], warnings };
+  return trigger.type === "schedule" ? keepDriftIssue(flow, outcome) : outcome;
 }
 
 /** Does what an event calls for, and reports it. The host is always given a result to publish. */

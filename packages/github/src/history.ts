@@ -1,14 +1,13 @@
 import { fail, memo } from "@fairlead/model";
 import type { Octokit } from "octokit";
 import { labelEvent, type Pull, type Reviewed } from "./approval.ts";
-import { ownComments } from "./comments.ts";
-import { decodeRecord } from "./record.ts";
+import { ownComments, recordsIn } from "./comments.ts";
 import { orAbsent, type Repository } from "./repository.ts";
 import type { PushTrigger } from "./trigger.ts";
 
 type Rest = Octokit["rest"];
 type Comparison = Awaited<ReturnType<Rest["repos"]["compareCommitsWithBasehead"]>>["data"];
-type FullPull = Awaited<ReturnType<Rest["pulls"]["get"]>>["data"];
+export type FullPull = Awaited<ReturnType<Rest["pulls"]["get"]>>["data"];
 
 /** Each costs about two of the 1,000 requests that a workflow's token has in an hour. */
 const MAX_COMMITS = 50;
@@ -24,6 +23,13 @@ export function compare(repository: Repository, base: string, head: string): Pro
   return repository.call(`compare ${base.slice(0, 7)} with ${head.slice(0, 7)}`, (api, common) =>
     api("GET /repos/{owner}/{repo}/compare/{basehead}", { ...common, basehead: `${base}...${head}` }),
   );
+}
+
+export async function branchTip(repository: Repository, branch: string): Promise<string> {
+  const { object } = await repository.call(`read the branch ${branch}`, (api, common) =>
+    api("GET /repos/{owner}/{repo}/git/ref/{ref}", { ...common, ref: `heads/${branch}` }),
+  );
+  return object.sha;
 }
 
 /** The branch's own commits, newest first, without those that merges brought along. */
@@ -79,10 +85,7 @@ export class History {
   /** The deployed commit was never pushed, or is gone. Nothing that GitHub has is newer than the branch's tip. */
   async #requireTip(deployed: string): Promise<void> {
     const { branch, commit } = this.#push;
-    const { object } = await this.#repository.call(`read the branch ${branch}`, (api, common) =>
-      api("GET /repos/{owner}/{repo}/git/ref/{ref}", { ...common, ref: `heads/${branch}` }),
-    );
-    if (object.sha === commit) return;
+    if ((await branchTip(this.#repository, branch)) === commit) return;
     const doubt = `GitHub cannot compare this push with the deployed commit ${deployed.slice(0, 7)}, and ${branch} has moved on.`;
     fail("unknown-ancestry", `${doubt} Run the job for the newest commit.`);
   }
@@ -106,7 +109,6 @@ export class History {
       ownComments(this.#repository, number),
       labelEvent(this.#repository, pull),
     ]);
-    const records = comments.flatMap(({ kind, data }) => (kind === "plan" && decodeRecord(data)) || []);
-    return { number, records, label };
+    return { number, records: recordsIn(comments), label };
   }
 }

@@ -1,4 +1,5 @@
+export { GitCheckout } from "./git-checkout.ts";
 export { handle } from "./handle.ts";
 export { type Flow, type Host, type Job, type Outcome, publishFailure } from "./job.ts";
-export { type Connection, Repository } from "./repository.ts";
+export { type Connection, Repository, repositoryId } from "./repository.ts";
 export { type Payload, type Trigger, triggerOf } from "./trigger.ts";

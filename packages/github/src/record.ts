@@ -27,6 +27,8 @@ export interface TargetRecord {
 /** Hidden in each plan comment, so that the merge knows what reviewers saw. */
 export interface PlanRecord {
   version: 1;
+  /** The commit of the pull request that was planned. */
+  head?: string;
   /** The event that had last set the approval label, if it was set when the comment was written. */
   label?: number;
   targets: Record<string, TargetRecord>;
@@ -95,7 +97,7 @@ export function recordOf(result: Result, previous: PlanRecord | undefined, label
       changes,
     };
   }
-  return { version: 1, label, targets };
+  return { version: 1, head: result.commit, label, targets };
 }
 
 function pack(record: PlanRecord): string {

@@ -127,3 +127,8 @@ export async function orAbsent<Data>(call: Promise<Data>): Promise<Data | undefi
     throw error;
   }
 }
+
+/** For `RunRequest.repository`. It survives a rename, and is the same for every front end. */
+export function repositoryId(serverUrl: string, id: string | number): string {
+  return `${new URL(serverUrl).hostname}/${id}`;
+}

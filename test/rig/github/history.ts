@@ -1,5 +1,5 @@
 import type { Files } from "../scratch.ts";
-import { pullPayload, repositoryPayload } from "./payloads.ts";
+import { commentPayload, pullPayload, repositoryPayload } from "./payloads.ts";
 import type { Pull, State } from "./state.ts";
 
 /** What starts a workflow run. */
@@ -22,8 +22,10 @@ export interface PullRequest {
   event(name?: "pull_request" | "pull_request_target" | "merge_group"): WorkflowEvent;
   label(name: string): void;
   unlabel(name: string): void;
-  /** Adds someone's comment. */
-  comment(author: string, body: string): void;
+  /** Adds someone's comment, and returns its event. `maintainer` has write permission. */
+  comment(author: string, body: string): WorkflowEvent;
+  /** Closes it, unless it is merged, and returns the event for that. */
+  close(): WorkflowEvent;
   /** The bodies, oldest first. */
   comments(): string[];
   /** Returns the push to `main`. */
@@ -77,6 +79,7 @@ function pullEvent(state: State, pull: Pull, name: string): WorkflowEvent {
   }
   const ref = `refs/pull/${pull.number}/merge`;
   git("update-ref", ref, sha);
+  pull.testMerge = sha;
   const payload = { action: "synchronize", number: pull.number, pull_request: pullPayload(pull, base) };
   if (name === "pull_request_target") return workflowEvent(name, "refs/heads/main", base, payload);
   return { ...workflowEvent(name, ref, sha, payload), readOnly: pull.fork };
@@ -91,6 +94,7 @@ export function openPullRequest(state: State, files: Files, fork: boolean): Pull
     state.origin.git("update-ref", `refs/pull/${number}/head`, pull.head);
   };
   push(files);
+  const tip = (): string => state.origin.git("rev-parse", "main");
   return {
     number,
     get head() {
@@ -106,7 +110,21 @@ export function openPullRequest(state: State, files: Files, fork: boolean): Pull
       pull.labels = pull.labels.filter((name) => name !== label);
       pull.events.push({ id: state.nextId(), event: "unlabeled", label });
     },
-    comment: (author, body) => void state.comments.push({ id: state.nextId(), pull: number, author, body }),
+    comment(author, body) {
+      const id = state.nextId();
+      const comment = { id, updated: id, pull: number, author, body };
+      state.comments.push(comment);
+      const payload = { action: "created", issue: { number, pull_request: {} }, comment: commentPayload(comment) };
+      return workflowEvent("issue_comment", "refs/heads/main", tip(), payload);
+    },
+    close() {
+      pull.abandoned = pull.mergeCommit === undefined;
+      const payload = { action: "closed", number, pull_request: pullPayload(pull, tip()) };
+      const [ref, sha] = pull.mergeCommit
+        ? ["refs/heads/main", pull.mergeCommit]
+        : [`refs/pull/${number}/merge`, pull.testMerge];
+      return workflowEvent("pull_request", ref, sha ?? pull.head, payload);
+    },
     comments: () => state.comments.filter((comment) => comment.pull === number).map(({ body }) => body),
     merge: (method = "merge") => merge(state, pull, method),
   };

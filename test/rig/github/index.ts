@@ -13,7 +13,7 @@ import {
   workflowEvent,
 } from "./history.ts";
 import { apiListener, type Exchange, type Fault, type Traffic } from "./server.ts";
-import { ACTIONS_BOT, type Deployment, type Identity, REPOSITORY, type State } from "./state.ts";
+import { ACTIONS_BOT, type Deployment, type Identity, type Issue, REPOSITORY, type State } from "./state.ts";
 
 export type { PullRequest, WorkflowEvent };
 
@@ -25,6 +25,7 @@ export interface GitHub extends AsyncDisposable {
   repository: string;
   origin: ScratchRepository;
   deployments: Deployment[];
+  issues: Issue[];
   requests: Exchange[];
   /** Default: the workflow's own token, with all that Fairlead asks for. */
   token(identity?: Partial<Identity>): string;
@@ -50,6 +51,8 @@ export async function startGitHub(files: Files = {}): Promise<GitHub> {
     origin,
     pulls: [],
     comments: [],
+    issues: [],
+    collaborators: { maintainer: "write" },
     deployments: [],
     nextId: () => ++lastId,
   };
@@ -66,10 +69,16 @@ export async function startGitHub(files: Files = {}): Promise<GitHub> {
     repository: REPOSITORY,
     origin,
     deployments: state.deployments,
+    issues: state.issues,
     requests: traffic.requests,
     token(identity) {
       const token = `ghs_${randomUUID()}`;
-      const permissions = { contents: "read", "pull-requests": "write", deployments: "write" } as const;
+      const permissions = {
+        contents: "read",
+        "pull-requests": "write",
+        deployments: "write",
+        issues: "write",
+      } as const;
       traffic.tokens.set(token, { login: ACTIONS_BOT, permissions, ...identity });
       return token;
     },

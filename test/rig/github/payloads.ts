@@ -1,4 +1,4 @@
-import { type Comment, type Deployment, type DeploymentStatus, type Pull, REPOSITORY } from "./state.ts";
+import { type Comment, type Deployment, type DeploymentStatus, type Issue, type Pull, REPOSITORY } from "./state.ts";
 
 // What the API answers. Fields that no state stands behind hold filler of the right type.
 
@@ -75,9 +75,9 @@ export function pullPayload(pull: Pull, base: string): object {
     _links: fill({ href: LINK }, "comments commits statuses html issue review_comments review_comment self"),
     number: pull.number,
     title: pull.branch,
-    state: merged ? "closed" : "open",
+    state: merged || pull.abandoned ? "closed" : "open",
     merged,
-    merge_commit_sha: pull.mergeCommit ?? null,
+    merge_commit_sha: pull.mergeCommit ?? pull.testMerge ?? null,
     mergeable_state: "unknown",
     locked: false,
     maintainer_can_modify: false,
@@ -89,8 +89,28 @@ export function pullPayload(pull: Pull, base: string): object {
   };
 }
 
-export function commentPayload({ id, author, body }: Comment): object {
-  return { ...node(id, "html issue"), ...times, body, user: userPayload(author) };
+export function commentPayload({ id, author, body, updated }: Comment): object {
+  const time = (seconds: number): string =>
+    new Date(Date.parse(TIME) + seconds * 1000).toISOString().replace(".000", "");
+  return {
+    ...node(id, "html issue"),
+    created_at: time(id),
+    updated_at: time(updated),
+    body,
+    user: userPayload(author),
+  };
+}
+
+export function issuePayload({ author, ...issue }: Issue): object {
+  return {
+    ...node(issue.number + 5000, "comments events html labels repository"),
+    ...times,
+    ...fill(null, "assignee closed_at milestone"),
+    ...issue,
+    comments: 0,
+    locked: false,
+    user: userPayload(author),
+  };
 }
 
 export function labelEventPayload({ id, event, label }: Pull["events"][number]): object {

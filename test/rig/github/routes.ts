@@ -154,12 +154,8 @@ export const routes: Record<string, Route> = {
     permission: "pull-requests",
     answer(call) {
       const { state, identity } = call;
-      const comment = {
-        id: state.nextId(),
-        pull: pullOf(call).number,
-        author: identity.login,
-        body: commentText(call),
-      };
+      const id = state.nextId();
+      const comment = { id, updated: id, pull: pullOf(call).number, author: identity.login, body: commentText(call) };
       state.comments.push(comment);
       return { status: 201, body: payloads.commentPayload(comment) };
     },
@@ -168,8 +164,41 @@ export const routes: Record<string, Route> = {
     permission: "pull-requests",
     answer(call) {
       const comment = found(call.state.comments.find(({ id }) => id === Number(call.params.comment_id)));
-      comment.body = commentText(call);
+      Object.assign(comment, { body: commentText(call), updated: call.state.nextId() });
       return { status: 200, body: payloads.commentPayload(comment) };
+    },
+  },
+  "GET /repos/{owner}/{repo}/collaborators/{username}/permission": {
+    answer({ state, params }) {
+      const permission = state.collaborators[String(params.username)] ?? "read";
+      return { status: 200, body: { permission, role_name: permission, user: null } };
+    },
+  },
+  "GET /repos/{owner}/{repo}/issues": {
+    permission: "issues",
+    answer({ state, url }) {
+      const [label, wanted] = [url.searchParams.get("labels"), url.searchParams.get("state") ?? "open"];
+      const issues = state.issues.filter(
+        (issue) => (!label || issue.labels.includes(label)) && (wanted === "all" || issue.state === wanted),
+      );
+      return page(url, issues.toReversed().map(payloads.issuePayload));
+    },
+  },
+  "POST /repos/{owner}/{repo}/issues": {
+    permission: "issues",
+    answer(call) {
+      const { state, identity, body } = call;
+      const own = { number: state.nextId(), author: identity.login, state: "open", body: commentText(call) };
+      const issue = { labels: [], ...body, ...own };
+      state.issues.push(issue);
+      return { status: 201, body: payloads.issuePayload(issue) };
+    },
+  },
+  "PATCH /repos/{owner}/{repo}/issues/{issue_number}": {
+    permission: "issues",
+    answer(call) {
+      const issue = found(call.state.issues.find(({ number }) => number === Number(call.params.issue_number)));
+      return { status: 200, body: payloads.issuePayload(Object.assign(issue, call.body, { body: commentText(call) })) };
     },
   },
   "GET /repos/{owner}/{repo}/compare/{basehead}": { permission: "contents", answer: compare },

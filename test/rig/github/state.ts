@@ -15,6 +15,10 @@ export interface Pull {
   mergeCommit?: string;
   /** The commits of `main` that it brought. */
   landed: string[];
+  /** The last test merge. */
+  testMerge?: string;
+  /** Closed without a merge. */
+  abandoned?: boolean;
 }
 
 export interface Comment {
@@ -22,6 +26,17 @@ export interface Comment {
   pull: number;
   author: string;
   body: string;
+  /** Ids stand for seconds, so that later is always later. */
+  updated: number;
+}
+
+export interface Issue {
+  number: number;
+  author: string;
+  title: string;
+  body: string;
+  state: "open" | "closed";
+  labels: string[];
 }
 
 export interface DeploymentStatus {
@@ -38,10 +53,11 @@ export interface Deployment {
   environment: string;
   description?: string;
   payload?: Untyped;
+  transient_environment?: boolean;
   statuses: DeploymentStatus[];
 }
 
-export type Permission = "contents" | "pull-requests" | "deployments";
+export type Permission = "contents" | "pull-requests" | "deployments" | "issues";
 
 export interface Identity {
   /** One that ends in `[bot]` is an App's installation. */
@@ -54,6 +70,9 @@ export interface State {
   origin: ScratchRepository;
   pulls: Pull[];
   comments: Comment[];
+  issues: Issue[];
+  /** Anyone else can read. */
+  collaborators: Record<string, "admin" | "write" | "read">;
   deployments: Deployment[];
   nextId(): number;
 }
