@@ -28,7 +28,7 @@ export const routingSchema = z
 
 export const ingressSchema = z.strictObject({
   hosts: z.array(hostSchema).min(1).describe("The host names that lead to the app."),
-  paths: z.array(z.string().startsWith("/", "must start with /")).min(1).optional().describe("Prefixes. Default: /."),
+  paths: z.array(z.string().regex(/^\//, "must start with /")).min(1).optional().describe("Prefixes. Default: /."),
   port: z.string().optional().describe("The name of a port. Default: the first that is TCP."),
   ...routingSchema.shape,
 });
