@@ -107,7 +107,8 @@ test("the CLI logs in to Vault with the job's OIDC token", async () => {
     token_policies: ["shop"],
   });
   const env = await githubOidc((aud) => {
-    const claims = { aud, sub: "repo:acme/shop", exp: Math.floor(Date.now() / 1000) + 300 };
+    const now = Math.floor(Date.now() / 1000);
+    const claims = { aud, sub: "repo:acme/shop", iat: now, nbf: now, exp: now + 300 };
     const text = [{ alg: "RS256", typ: "JWT" }, claims]
       .map((part) => Buffer.from(JSON.stringify(part)).toString("base64url"))
       .join(".");
@@ -118,7 +119,9 @@ test("the CLI logs in to Vault with the job's OIDC token", async () => {
     config: { targets: { main: { workspace: "prod" } } },
     files: { "workspaces/prod.yaml": { secretStore: { provider } } },
   });
-  expectHidden(await shop.cli(["apply", "--yes"], { env }), "oidc-marker");
+  const applied = await shop.cli(["apply", "--yes"], { env });
+  expect(applied.code, applied.stderr).toBe(0);
+  expectHidden(applied, "oidc-marker");
   expect((await shop.live(configMap("a"))).data.url).toBe("oidc-marker");
   await expect(reader(provider, env)("ref://other/url")).rejects.toThrow(/403.*permission denied/);
 });

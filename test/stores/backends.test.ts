@@ -1,8 +1,12 @@
 import { rmSync } from "node:fs";
 import { devNull } from "node:os";
+import type { BackendConfig } from "@fairlead/model";
+import { openBackend } from "@fairlead/stores";
 import { generateX25519Identity } from "age-encryption";
 import { describe, expect, test } from "vitest";
+import { connectTo, testProxy } from "../kube/connect.ts";
 import { actions, codes, configMap, project, readFiles, scratchProject, secret } from "../rig/index.ts";
+import { lockOf } from "./conformance.ts";
 import { startOss } from "./oss-stand-in.ts";
 import { startMinio } from "./servers.ts";
 
@@ -86,6 +90,13 @@ describe.concurrent("backends outside the cluster", () => {
     expect((await shop.apply()).revision).toBe(1);
   });
 
+  test("a run that planned before the releases moved does not start a history in the old place", async () => {
+    const shop = project([configMap("a")]);
+    await shop.apply();
+    const confirm = async () => (await shop.configure(local(".releases")).run("migrate")).status === "succeeded";
+    expect(codes(await shop.set(configMap("b")).run("apply", { confirm }))).toEqual(["backend-changed"]);
+  });
+
   test("an untrusted checkout cannot choose where files are written", async () => {
     const { directory } = scratchProject();
     expect(
@@ -93,4 +104,31 @@ describe.concurrent("backends outside the cluster", () => {
     ).toEqual(["untrusted"]);
     expect(readFiles(directory)).toEqual({});
   });
+});
+
+test("a move that is cut short at any write to the cluster loses nothing, and carries the blobs along", async () => {
+  const shop = project([configMap("a")]);
+  await shop.apply();
+  const target = { project: shop.name, target: "main" };
+  const cluster = connectTo(shop.cluster);
+  const at = (config: BackendConfig) =>
+    openBackend(config, target, { cluster: () => cluster, directory: shop.directory, buckets: new Map() });
+  const lock = await lockOf(at({ type: "kubernetes" }));
+  await lock.writeBlob("state", "kept");
+  await lock.release();
+
+  const backend = { type: "local", configs: { path: ".releases" } } as const;
+  const proxy = await testProxy();
+  shop.configure({ backend }).kubeconfig = proxy.kubeconfig;
+  const refused = new Set<string>();
+  proxy.inject(({ write, method, path }) => {
+    const isNew = write && path.includes("/secrets") && refused.size < refused.add(`${method} ${path}`).size;
+    return isNew ? { status: 400 } : undefined;
+  });
+  let attempts = 1;
+  while ((await shop.run("migrate")).status === "failed" && attempts < 10) attempts++;
+  expect(attempts).toBeGreaterThan(2);
+  expect(await at({ type: "kubernetes" }).readLedger()).toBeUndefined();
+  expect(await at(backend).readBlob("state")).toBe("kept");
+  expect(await shop.apply()).toMatchObject({ revision: 1, changes: [] });
 });

@@ -1,4 +1,4 @@
-import type { Backend, Lock, TargetEvent } from "@fairlead/model";
+import { type Backend, fail, type Lock, type TargetEvent } from "@fairlead/model";
 import { History, moveHistory } from "./history.ts";
 import type { Binding, Settings } from "./job.ts";
 
@@ -48,6 +48,12 @@ export async function withLock<T>(
   return holding(backend, async (lock) => {
     const former = !lock.ledger && seen.formerName ? binding.backendOf(seen.formerName) : undefined;
     const ledger = former ? await holding(former, (old) => moveHistory(former, old, lock)) : lock.ledger;
+    const [moved] = seen.latest && !ledger ? await binding.elsewhere(binding.target) : [];
+    if (moved)
+      fail(
+        "backend-changed",
+        `This target's releases have just moved to ${moved.place}. Run again from the newest commit.`,
+      );
     for (const name of seen.leftovers) await holding(binding.backendOf(name), (old) => old.erase());
     return use({ lock, history: new History(backend, ledger), waited: waited || former !== undefined });
   });

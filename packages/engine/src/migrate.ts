@@ -67,6 +67,8 @@ export async function migrate(binding: Binding, settings: Settings): Promise<Fin
         const remedy = "Neither was touched. Remove the one that is out of date.";
         fail("ambiguous-history", `It has releases in its own backend, and others in ${stray.place}. ${remedy}`);
       }
+      // The run that copied them may have been killed before the cluster learnt where they are.
+      await target.writeLedger(target.ledger);
       await source.erase();
       return { releases, revision: releases.at(-1)?.revision };
     }),
