@@ -62,10 +62,20 @@ function oneStartUpChunk({ inputs, outputs }: Metafile): Plugin {
   };
 }
 
+/** The OIDC client of @actions/core is never called, yet it would load a second copy of undici at every start. */
+const withoutIdleClient: Plugin = {
+  name: "without-idle-client",
+  setup: ({ onResolve }) =>
+    onResolve({ filter: /^\.\/oidc-utils\.js$/ }, ({ path, resolveDir }) => ({
+      path: join(resolveDir, path),
+      sideEffects: false,
+    })),
+};
+
 function compile(plugins: Plugin[]): Promise<BuildResult<{ metafile: true; write: false }>> {
   return build({
     entryPoints: [MAIN],
-    plugins,
+    plugins: [withoutIdleClient, ...plugins],
     logOverride: { "ignored-bare-import": "silent" },
     outdir: CHUNKS,
     entryNames: "[name]-[hash]",

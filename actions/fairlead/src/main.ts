@@ -1,4 +1,6 @@
-// The bundle is also the credential plugin of its own kubeconfig, which must start fast and print nothing else.
+import { printCredential } from "./id-token.ts";
+import { runStep } from "./step.ts";
+
+// The bundle is also the credential plugin of its own kubeconfig.
 const [, , mode, audience = ""] = process.argv;
-if (mode === "id-token") await (await import("./id-token.ts")).printCredential(audience);
-else await (await import("./step.ts")).runStep();
+await (mode === "id-token" ? printCredential(audience) : runStep());

@@ -23,11 +23,15 @@ export function withOidc(kubeconfig: string | undefined, audience: string): stri
     fail("bad-input", "The input oidc-audience needs the input kubeconfig, with a context that names no user.");
   }
   for (const context of open) context.user = USER;
+  // Helm may run the plugin with less than this process's environment.
+  const request = Object.entries(process.env).flatMap(([name, value]) =>
+    name.startsWith("ACTIONS_ID_TOKEN_REQUEST_") ? { name, value } : [],
+  );
   const exec = {
     apiVersion: EXEC_API_VERSION,
     command: process.execPath,
     args: [process.argv[1], "id-token", audience],
-    env: [{ name: "NODE_USE_ENV_PROXY", value: "1" }],
+    env: [{ name: "NODE_USE_ENV_PROXY", value: "1" }, ...request],
     interactiveMode: "Never",
   };
   return stringifyJson({ ...(config as JsonObject), users: [...signedIn, { name: USER, user: { exec } }] });
