@@ -177,7 +177,7 @@ export function conformance(newPlace: NewPlace): void {
     await first.release();
     let silent = false;
     const cutOff = backendOn(store, (_, __, run) => (silent ? Promise.reject(new Error("cut off")) : run()));
-    const lapsed = await lockOf(cutOff, { ttlMs: 1000 });
+    const lapsed = await lockOf(cutOff, { ttlMs: 3000 });
     silent = true;
     const inFlight = await store.get("ledger");
     const next = await lockOf(backend);

@@ -141,7 +141,8 @@ export class BucketStore implements RecordStore {
     if (current?.size) return undefined;
     const replaced = Number(expected ?? current?.number ?? 0);
     const name = `${this.#folder}${key}_${replaced + 1}`;
-    if (!(await this.#attempt(call, (signal) => this.#bucket.create(name, data, signal)))) return undefined;
+    if (!(await this.#attempt(call, (signal) => this.#bucket.create(name, data, signal, key === LEASE_KEY))))
+      return undefined;
 
     // The name may have been free only because it was long since replaced, or its record deleted.
     const versions = await this.#versions(`${key}_`, call);

@@ -13,8 +13,8 @@ export interface Bucket {
   /** Names the place, for messages. */
   readonly label: string;
   read(name: string, signal: AbortSignal): Promise<Buffer | undefined>;
-  /** Atomic. False if the name is taken. */
-  create(name: string, data: Buffer, signal: AbortSignal): Promise<boolean>;
+  /** Atomic. False if the name is taken. A `fleeting` object need not survive a power cut. */
+  create(name: string, data: Buffer, signal: AbortSignal, fleeting?: boolean): Promise<boolean>;
   remove(name: string, signal: AbortSignal): Promise<void>;
   /** The objects whose names start with `prefix`. Nothing after its last slash is a folder. */
   list(prefix: string, signal: AbortSignal): Promise<BucketEntry[]>;

@@ -165,7 +165,7 @@ export class Tenure implements Fence {
   #schedule(): void {
     if (this.#ending.signal.aborted) return;
     clearTimeout(this.#expiry);
-    this.#expiry = setTimeout(() => this.#lapse(), Math.min(this.#leftMs(), 2 ** 31 - 1)).unref();
+    this.#expiry = setTimeout(() => this.#lapse(), Math.min(Math.max(this.#leftMs(), 0), 2 ** 31 - 1)).unref();
     this.#renewIn(this.#gapMs - (performance.now() - this.#sent.monotonic));
   }
 

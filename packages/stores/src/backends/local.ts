@@ -1,11 +1,16 @@
 import { randomBytes } from "node:crypto";
-import { link, mkdir, open, readdir, readFile, rm, stat } from "node:fs/promises";
+import { link, mkdir, open, readdir, readFile, rm, stat, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { fail } from "@fairlead/model";
 import { ageAt, type Bucket, type BucketEntry } from "./bucket.ts";
 
 const DRAFT = ".draft-";
 const ABANDONED_MS = 3_600_000;
+
+async function flushFolder(path: string): Promise<void> {
+  const folder = await open(path);
+  await folder.sync().finally(() => folder.close());
+}
 
 /** A folder as a bucket. A hard link is the conditional write: it shows a whole file at once, and never overwrites. */
 export function localBucket(root: string): Bucket {
@@ -16,28 +21,20 @@ export function localBucket(root: string): Bucket {
         ? result
         : fail("backend-failed", `The releases in ${root} are out of reach (${code}). Check backend.configs.path.`);
   const remove = (name: string): Promise<void> => rm(join(root, name)).catch(unless("ENOENT", undefined));
-  const synced = async (path: string, data?: Buffer): Promise<void> => {
-    const file = await open(path, data ? "wx" : "r", 0o600);
-    try {
-      if (data) await file.writeFile(data);
-      await file.sync();
-    } finally {
-      await file.close();
-    }
-  };
   return {
     label: root,
     read: (name) => readFile(join(root, name)).catch(unless("ENOENT", undefined)),
     remove,
-    async create(name, data) {
+    async create(name, data, _signal, fleeting) {
       const path = join(root, name);
       const draft = join(dirname(path), DRAFT + randomBytes(8).toString("hex"));
       const write = async (): Promise<boolean> => {
         await mkdir(dirname(path), { recursive: true, mode: 0o700 }).catch(unless("", undefined));
-        await synced(draft, data);
+        // A busy disk can take seconds to flush, which a renewal does not have.
+        await writeFile(draft, data, { mode: 0o600, flush: !fleeting });
         await link(draft, path).finally(() => rm(draft, { force: true }));
         // Windows cannot open a folder.
-        if (process.platform !== "win32") await synced(dirname(path));
+        if (!fleeting && process.platform !== "win32") await flushFolder(dirname(path));
         return true;
       };
       return write().catch((error) => (error.code ? unless("EEXIST", false)(error) : Promise.reject(error)));
