@@ -5,7 +5,18 @@ import { openBackend } from "@fairlead/stores";
 import { generateX25519Identity } from "age-encryption";
 import { describe, expect, test } from "vitest";
 import { connectTo, testProxy } from "../kube/connect.ts";
-import { actions, codes, configMap, project, readFiles, scratchProject, secret } from "../rig/index.ts";
+import {
+  actions,
+  builtCli,
+  codes,
+  configMap,
+  oldestTool,
+  project,
+  readFiles,
+  scratchProject,
+  secret,
+  tool,
+} from "../rig/index.ts";
 import { lockOf } from "./conformance.ts";
 import { startOss } from "./oss-stand-in.ts";
 import { startMinio } from "./servers.ts";
@@ -95,6 +106,17 @@ describe.concurrent("backends outside the cluster", () => {
     await shop.apply();
     const confirm = async () => (await shop.configure(local(".releases")).run("migrate")).status === "succeeded";
     expect(codes(await shop.set(configMap("b")).run("apply", { confirm }))).toEqual(["backend-changed"]);
+  });
+
+  test.each<[string, [string, ...string[]]]>([
+    ["Node 20", [oldestTool("node"), builtCli]],
+    ["Bun", [tool("bun"), builtCli]],
+    ["Deno", [tool("deno"), "run", "--allow-all", builtCli]],
+  ])("the S3 client and the encryption work on %s", async (_, command) => {
+    const shop = project([configMap("a")], { config: { backend: { type: "s3", configs: s3 } } });
+    const { code, stderr } = await shop.cli(["apply", "--yes"], { command });
+    expect(code, stderr).toBe(0);
+    expect((await shop.must("releases")).releases).toMatchObject([{ phase: "succeeded" }]);
   });
 
   test("an untrusted checkout cannot choose where files are written", async () => {
