@@ -66,6 +66,10 @@ export class Cluster {
       isNamespaced: async (apiVersion, kind) => (await discovery.resolveAnyVersion(apiVersion, kind))?.namespaced,
       kubeVersion: () => discovery.kubeVersion(),
       apiVersions: () => discovery.apiVersions(),
+      list: async (apiVersion, kind, namespace, labelSelector) => {
+        const type = await discovery.resolve(apiVersion, kind);
+        return type ? (await this.list({ type, namespace }, { labelSelector })).items : [];
+      },
       withKubeconfig: (use) => lendKubeconfig(context, use),
     };
   }

@@ -7,6 +7,8 @@ export * from "./events.ts";
 export type { ImageOverride } from "./fleet.ts";
 export * from "./git.ts";
 export * from "./grace.ts";
+export * from "./helm-program.ts";
+export * from "./helm-release.ts";
 export * from "./id.ts";
 export * from "./images.ts";
 export * from "./json.ts";

@@ -2,6 +2,9 @@ import { FairleadError, fail, problem } from "./problem.ts";
 import { decodeText, MAX_TEXT_BYTES } from "./text.ts";
 
 const MAX_ERROR_CHARACTERS = 8000;
+/** Kills the program once the shell's input closes, which the system sees to even after a SIGKILL. */
+const TETHER =
+  'exec 3<&0; "$@" </dev/null 3<&- & p=$!; { read _ <&3; kill -9 $p; } >/dev/null 2>&1 & w=$!; wait $p; s=$?; kill $w 2>/dev/null; exit $s';
 
 export interface ProgramOptions {
   cwd?: string;
@@ -9,6 +12,8 @@ export interface ProgramOptions {
   env?: Record<string, string | undefined>;
   input?: string;
   signal?: AbortSignal;
+  /** It is killed when this process ends in any way. It gets no input, and needs `sh`. */
+  tethered?: boolean;
   /** A sentence that says how to install the program. */
   installHint?: string;
 }
@@ -17,8 +22,9 @@ export interface ProgramOptions {
 export class ProgramError extends FairleadError {
   readonly exitCode: number | undefined;
   readonly stderr: string;
+  readonly stdout: string;
 
-  constructor(command: string, ending: number | string, stderr: string) {
+  constructor(command: string, ending: number | string, stderr: string, stdout = "") {
     // Cut at a line's end, so that no value is left half shown and beyond a masker's reach.
     const shown =
       stderr.length > MAX_ERROR_CHARACTERS ? stderr.slice(-MAX_ERROR_CHARACTERS).replace(/^.*/, "…") : stderr;
@@ -26,6 +32,7 @@ export class ProgramError extends FairleadError {
     super(problem("program-failed", `${command} failed (${how})${shown ? `: ${shown}` : "."}`));
     this.exitCode = typeof ending === "number" ? ending : undefined;
     this.stderr = shown;
+    this.stdout = stdout;
   }
 }
 
@@ -35,11 +42,13 @@ export async function runProgram(command: string, args: string[], options: Progr
   const { spawn } = await import("node:child_process");
   signal?.throwIfAborted();
   if ([command, ...args].some((word) => word.includes("\0"))) fail("program-failed", "An argument holds a NUL byte.");
-  const child = spawn(command, args, { cwd, env: { ...process.env, ...env }, windowsHide: true });
+  const [program, words] = options.tethered ? ["sh", ["-c", TETHER, "sh", command, ...args]] : [command, args];
+  const child = spawn(program, words, { cwd, env: { ...process.env, ...env }, windowsHide: true });
   const stdout: Buffer[] = [];
   const stderr: Buffer[] = [];
   let size = 0;
   const stop = (): void => {
+    if (options.tethered) return void child.stdin.destroy();
     child.kill("SIGKILL");
     // Its own children may hold the pipes open.
     child.stdout.destroy();
@@ -53,7 +62,8 @@ export async function runProgram(command: string, args: string[], options: Progr
   child.stdout.on("data", collect(stdout));
   child.stderr.on("data", collect(stderr));
   // A program may exit without reading its input; its exit code tells the rest.
-  child.stdin.on("error", () => {}).end(input);
+  child.stdin.on("error", () => {});
+  if (!options.tethered) child.stdin.end(input);
   signal?.addEventListener("abort", stop);
   const ending = await new Promise<number | string | NodeJS.ErrnoException>((resolve) => {
     child.on("error", resolve).on("close", (code, killedBy) => resolve(code ?? String(killedBy)));
@@ -65,7 +75,8 @@ export async function runProgram(command: string, args: string[], options: Progr
     fail("program-failed", `The program ${command} could not be started (${ending.code}).`);
   }
   if (size > MAX_TEXT_BYTES) fail("too-large", `${command} printed more than the limit of 64 MiB.`);
-  if (ending !== 0) throw new ProgramError(command, ending, Buffer.concat(stderr).toString().trim());
+  if (ending !== 0)
+    throw new ProgramError(command, ending, Buffer.concat(stderr).toString().trim(), Buffer.concat(stdout).toString());
   return decodeText(Buffer.concat(stdout), `the output of ${command}`);
 }
 

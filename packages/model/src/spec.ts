@@ -1,3 +1,4 @@
+import type { HelmRelease } from "./helm-release.ts";
 import type { TargetRef } from "./id.ts";
 import type { JsonObject } from "./json.ts";
 import type { Lane } from "./lane.ts";
@@ -23,7 +24,7 @@ export interface Target extends TargetRef {
   backend: BackendConfig;
 }
 
-export type ResourceType = "Kubernetes";
+export type ResourceType = "Kubernetes" | "Helm";
 
 /** Shared between targets whose renders are identical, so never mutated. */
 export interface Resource extends Lane {
@@ -48,6 +49,8 @@ export interface Step extends Lane {
   options: StepOptions;
   /** Present when the step's Helm values hold references. */
   recipe?: Recipe;
+  /** Present when its type is `Helm`. */
+  helmRelease?: HelmRelease;
 }
 
 /** The rendered resources of one target. */
@@ -79,6 +82,7 @@ export interface Capabilities {
   kubeVersion(): Promise<string>;
   /** Each served `group/version` and `group/version/Kind`. */
   apiVersions(): Promise<string[]>;
+  list(apiVersion: string, kind: string, namespace: string, labelSelector: string): Promise<JsonObject[]>;
   /** Lends a kubeconfig file whose current context is this cluster, for as long as `use` runs. */
   withKubeconfig<T>(use: (path: string) => Promise<T>): Promise<T>;
 }

@@ -1,10 +1,12 @@
 import type {
   Capabilities,
+  HelmRelease,
   JsonObject,
   Place,
   Problem,
   ProgramOptions,
   Recipe,
+  ResourceType,
   StepOptions,
   Target,
 } from "@fairlead/model";
@@ -65,6 +67,9 @@ export interface StepOutput {
   /** The default for these manifests, in place of the target's. */
   namespace?: string;
   recipe?: Recipe;
+  /** Default: Kubernetes. */
+  type?: ResourceType;
+  helmRelease?: HelmRelease;
 }
 
 export interface StepKind<Fields extends z.ZodRawShape = z.ZodRawShape> {

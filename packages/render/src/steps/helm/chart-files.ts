@@ -34,3 +34,12 @@ export function writeChartFiles(files: ChartFiles, folder: string): void {
     writeFileSync(join(folder, name), content);
   }
 }
+
+/** As a spec holds them. */
+export function encodeChartFiles(files: ChartFiles): Record<string, string> {
+  return Object.fromEntries([...files].map(([name, content]) => [name, content.toString("base64")]));
+}
+
+export function decodeChartFiles(files: Record<string, string>): ChartFiles {
+  return new Map(Object.entries(files).map(([name, content]) => [name, Buffer.from(content, "base64")]));
+}

@@ -1,10 +1,12 @@
-import { fail, problem } from "@fairlead/model";
+import { fail, helmReason, problem } from "@fairlead/model";
 import { isDirectory } from "../../checkout.ts";
 import type { StepContext } from "../step-kind.ts";
 import { type ChartFiles, readChartFiles } from "./chart-files.ts";
 import { readWithDependencies } from "./dependencies.ts";
-import { downloadChart } from "./download.ts";
-import type { HelmConfig } from "./schema.ts";
+import { keyringFlags } from "./download.ts";
+import type { Origin } from "./origin.ts";
+import { runHelm } from "./program.ts";
+import { remoteArchive } from "./remote.ts";
 import { type Traits, traitsOf } from "./traits.ts";
 
 const ARCHIVE = "chart.tgz";
@@ -25,8 +27,24 @@ function chartOf(key: unknown[], files: ChartFiles, folder?: string): Chart {
   return { key, files, folder, entry: folder ? "." : ARCHIVE, traits: traitsOf(files.values()) };
 }
 
-export async function loadChart(config: HelmConfig, context: StepContext): Promise<Chart> {
-  const { chart, repo, version, credentials, plainHttp = false } = config;
+async function localChart(key: unknown[], path: string, origin: Origin, context: StepContext): Promise<Chart> {
+  const { checkout } = context;
+  if (isDirectory(path)) {
+    if (origin.verify)
+      fail("chart-unverified", "A chart folder has no provenance. Package and sign it, or drop `verify`.");
+    return chartOf(key, await readWithDependencies(path, origin, context), checkout.nameOf(path));
+  }
+  if (origin.verify) {
+    checkout.resolve(context.directory, `${origin.chart}.prov`);
+    await runHelm(context, ["verify", ...keyringFlags(origin), "--", path]).catch((error) =>
+      fail("chart-unverified", `The chart does not verify: ${helmReason(error)}`),
+    );
+  }
+  return chartOf(key, readChartFiles(checkout, [{ name: ARCHIVE, path }]));
+}
+
+export async function loadChart(origin: Origin, context: StepContext): Promise<Chart> {
+  const { chart, repo, version } = origin;
   const { checkout, directory, once, place, name } = context;
   if (repo || /^(?:oci|https?):\/\//.test(chart)) {
     const isPinned = version ? EXACT_VERSION.test(version) : /^http|[:@][^/]+$/.test(chart) && chart.includes("://");
@@ -34,17 +52,16 @@ export async function loadChart(config: HelmConfig, context: StepContext): Promi
       const message = `Step ${name}: the chart has no exact version, so a merge may get a newer one than its plan showed.`;
       context.warn(problem("chart-unpinned", message, { place }));
     }
-    const key = ["remote chart", chart, repo, version, credentials, plainHttp];
-    return once(key, async () => chartOf(key, new Map([[ARCHIVE, await downloadChart(config, context)]])));
+    const key = ["remote chart", origin];
+    return once(key, async () => chartOf(key, new Map([[ARCHIVE, await remoteArchive(origin, isPinned, context)]])));
   }
-  if (version || credentials) {
-    fail("invalid-project", "helm.version and helm.credentials are for remote charts. Add `repo`, or remove them.");
+  if ([version, origin.devel, ...Object.values({ ...origin.access, ...origin.copies })].some(Boolean)) {
+    fail(
+      "invalid-project",
+      "A version, a login and download options are for remote charts. Add `repo`, or remove them.",
+    );
   }
   const path = checkout.resolve(directory, chart);
-  const key = ["local chart", checkout.root, path, plainHttp];
-  return once(key, async () =>
-    isDirectory(path)
-      ? chartOf(key, await readWithDependencies(path, plainHttp, context), checkout.nameOf(path))
-      : chartOf(key, readChartFiles(checkout, [{ name: ARCHIVE, path }])),
-  );
+  const key = ["local chart", checkout.root, { ...origin, chart: path }];
+  return once(key, () => localChart(key, path, origin, context));
 }

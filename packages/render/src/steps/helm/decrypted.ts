@@ -2,7 +2,8 @@ import { FairleadError, type Json, leavesOf } from "@fairlead/model";
 import type { Manifest } from "../../documents.ts";
 import { valueAt, withValueAt } from "../../values.ts";
 import type { ProgramContext } from "../step-kind.ts";
-import { type Job, renderJob } from "./template.ts";
+import type { Job } from "./job.ts";
+import { renderJob } from "./rendering.ts";
 import { markUnstable } from "./unstable.ts";
 import { valuesOf } from "./values.ts";
 
@@ -26,7 +27,11 @@ export async function withSecrets(manifests: Manifest[], job: Job, context: Prog
     (all, { path, leaf }) => withValueAt(all, path, altered(leaf as string)),
     documents,
   );
-  const probe = await renderJob({ ...job, values: valuesOf(others as Json[]) }, { ...context, onSecret() {} }).catch(
+  const probe = await renderJob(
+    { ...job, lint: false, values: valuesOf(others as Json[]) },
+    { ...context, onSecret() {} },
+  ).then(
+    (rendering) => rendering.manifests,
     (error) => {
       // A chart that refuses them leaves the values themselves to go by.
       if (error instanceof FairleadError) return manifests;

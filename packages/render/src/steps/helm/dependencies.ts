@@ -1,11 +1,12 @@
 import { join, resolve } from "node:path";
-import { decodeText, fail, isObject, parseYamlDocuments, withTemporaryFolder } from "@fairlead/model";
+import { decodeText, fail, helmReason, isObject, parseYamlDocuments, withTemporaryFolder } from "@fairlead/model";
 import { Checkout } from "../../checkout.ts";
 import { valueAt } from "../../values.ts";
 import type { StepContext } from "../step-kind.ts";
 import { type ChartFiles, readChartFolder, writeChartFiles } from "./chart-files.ts";
 import { knownRepositories, refuseDownloadIfUntrusted, useRepositories } from "./download.ts";
-import { helmReason, runHelm } from "./program.ts";
+import type { Origin } from "./origin.ts";
+import { runHelm } from "./program.ts";
 
 const LOCAL = "file://";
 
@@ -27,17 +28,19 @@ function isVendored(files: ChartFiles, name: string): boolean {
 /** A chart folder's files, with the dependencies that charts/ lacks. Helm builds those in a copy. */
 export async function readWithDependencies(
   folder: string,
-  plainHttp: boolean,
+  origin: Origin,
   context: StepContext,
   dependents: string[] = [],
 ): Promise<ChartFiles> {
   const { checkout } = context;
+  const { plainHttp, dependencyUpdate } = origin;
   const folderName = checkout.nameOf(folder);
   if (dependents.includes(folder)) fail("chart-dependencies", `The chart ${folderName} depends on itself.`);
   const files = readChartFolder(checkout, folder);
   if (!files.has("Chart.yaml")) fail("chart-missing", `${folderName} is not a chart: it has no Chart.yaml.`);
   const dependencies = dependenciesOf(files, folderName);
-  if (dependencies.every(({ name, repository }) => !repository || isVendored(files, name))) return files;
+  if (dependencies.every(({ name, repository }) => !repository || (!dependencyUpdate && isVendored(files, name))))
+    return files;
 
   const repositories = [...new Set(dependencies.map(({ repository }) => repository).filter(Boolean))];
   const remote = repositories.filter((repository) => !repository.startsWith(LOCAL));
@@ -51,18 +54,21 @@ export async function readWithDependencies(
       if (resolve(mirror(folder), written) !== resolve(mirror(resolve(folder, written)))) {
         fail("outside-checkout", `The dependency path ${JSON.stringify(written)} leaves the repository.`);
       }
-      const local = await readWithDependencies(real, plainHttp, context, [...dependents, folder]);
+      const local = await readWithDependencies(real, origin, context, [...dependents, folder]);
       writeChartFiles(local, mirror(resolve(folder, written)));
     }
     const copy = mirror(folder);
     writeChartFiles(files, copy);
-    const known = remote.length > 0 ? await knownRepositories(remote, context) : [];
+    const known = remote.length > 0 ? await knownRepositories(remote, origin, context) : [];
     const unknown = remote.filter((url) => /^https?:/.test(url)).map((url, at) => ({ name: `fairlead-${at}`, url }));
     const isNew = ({ url }: { url: string }): boolean => !known.some((entry) => entry.url === url);
-    const env = useRepositories(scratch, [...known, ...unknown.filter(isNew)]);
-    await runHelm(context, ["dependency", "build", copy, ...(plainHttp ? ["--plain-http"] : [])], { env }).catch(
-      (error) =>
-        fail("chart-dependencies", `The dependencies of ${folderName} could not be built: ${helmReason(error)}`),
+    const env = { ...origin.env, ...useRepositories(scratch, [...known, ...unknown.filter(isNew)]) };
+    await runHelm(
+      context,
+      ["dependency", dependencyUpdate ? "update" : "build", copy, ...(plainHttp ? ["--plain-http"] : [])],
+      { env },
+    ).catch((error) =>
+      fail("chart-dependencies", `The dependencies of ${folderName} could not be built: ${helmReason(error)}`),
     );
     return readChartFolder(new Checkout(copy, true), copy);
   });

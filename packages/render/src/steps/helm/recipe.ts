@@ -14,39 +14,45 @@ import { normalize } from "../../resources/normalize.ts";
 import { unstablePaths } from "../../resources/settle.ts";
 import { valueAt } from "../../values.ts";
 import type { ProgramContext } from "../step-kind.ts";
-import { type Job, renderJob } from "./template.ts";
+import { decodeChartFiles, encodeChartFiles } from "./chart-files.ts";
+import type { Job } from "./job.ts";
+import { type Rendering, renderJob } from "./rendering.ts";
 import { keyOf } from "./unstable.ts";
 import { valuesOf } from "./values.ts";
 
-interface Source extends Omit<Job, "chart" | "values" | "cluster"> {
+interface Source extends Omit<Job, "chart" | "values"> {
   chart: Omit<Job["chart"], "key" | "files"> & { files: Record<string, string> };
-  readsCluster: boolean;
 }
 
 /** The chart itself goes into the spec, so that a rollback can hand it fresh values. Undefined with no reference. */
-export function recipeOf({ chart, values, cluster, ...settings }: Job): Recipe | undefined {
+export function recipeOf({ chart, values, ...settings }: Job): Recipe | undefined {
   const references = leavesOf(values.documents, (leaf) => typeof leaf === "string" && schemeOf(leaf) !== undefined);
   if (references.length === 0) return undefined;
   const { key: _key, files, ...rest } = chart;
-  const encoded = Object.fromEntries([...files].map(([name, content]) => [name, content.toString("base64")]));
-  const source: Source = { ...settings, chart: { ...rest, files: encoded }, readsCluster: cluster !== undefined };
+  if (settings.postrender) {
+    const remedy = "Use the step's `patches`, or put the reference into a Secret that the chart reads.";
+    fail(
+      "bad-reference",
+      `A rollback has no post-renderer to hand, so its chart's values take no reference. ${remedy}`,
+    );
+  }
+  const source: Source = { ...settings, chart: { ...rest, files: encodeChartFiles(files) } };
   return { values: values.documents, source: source as unknown as JsonObject };
 }
 
-export function renderRecipe(recipe: Recipe, values: Json, context: ProgramContext): Promise<Manifest[]> {
-  const { chart, readsCluster, ...settings } = recipe.source as unknown as Source;
-  const files = new Map(Object.entries(chart.files).map(([name, content]) => [name, Buffer.from(content, "base64")]));
+export function renderRecipe(recipe: Recipe, values: Json, context: ProgramContext): Promise<Rendering> {
+  const { chart, ...settings } = recipe.source as unknown as Source;
+  const files = decodeChartFiles(chart.files);
   const job: Job = {
     ...settings,
     chart: { ...chart, files, key: [digest(stringifyJson(chart.files))] },
     values: valuesOf(values as Json[]),
-    cluster: readsCluster ? context.capabilities : undefined,
   };
   return renderJob(job, context);
 }
 
 export async function rerender(recipe: Recipe, values: Json, context: ProgramContext): Promise<Rerendered[]> {
-  const [written, resolved] = await Promise.all([
+  const [{ manifests: written }, { manifests: resolved }] = await Promise.all([
     renderRecipe(recipe, recipe.values, context),
     renderRecipe(recipe, values, context),
   ]);

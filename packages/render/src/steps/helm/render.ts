@@ -1,34 +1,46 @@
-import { problem } from "@fairlead/model";
-import { allOrProblems } from "../../problems.ts";
+import { fail, problem, type Recipe } from "@fairlead/model";
 import type { StepContext, StepOutput } from "../step-kind.ts";
-import { loadChart } from "./chart.ts";
 import { withSecrets } from "./decrypted.ts";
+import { type Job, jobOf } from "./job.ts";
+import { agreed } from "./origin.ts";
 import { recipeOf, renderRecipe } from "./recipe.ts";
-import type { HelmConfig } from "./schema.ts";
-import { type Job, OFFLINE_KUBE_VERSION, renderJob } from "./template.ts";
-import { traitsOf } from "./traits.ts";
-import { readValues } from "./values.ts";
+import { type Rendering, renderJob } from "./rendering.ts";
+import type { ChartConfig, HelmConfig } from "./schema.ts";
+
+function chartConfigOf(config: HelmConfig): ChartConfig {
+  const { helmReleaseSettings: settings } = config;
+  if (settings?.driver) fail("invalid-project", "A `helm` step stores no Helm release. Remove `driver`.");
+  const registryConfigPath = agreed({
+    "helmReleaseSettings.registryConfigPath": settings?.registryConfigPath,
+    helm_registry_config: config.helm_registry_config,
+  });
+  return {
+    ...config,
+    chart: agreed({ chart: config.chart, path: config.path }) ?? fail("invalid-project", "Give `helm` a `chart`."),
+    name: agreed({ name: config.name, release_name: config.release_name }),
+    skipCrds: agreed({ skipCrds: config.skipCrds, skip_crd_rendering: config.skip_crd_rendering }),
+    helmReleaseSettings: { ...settings, registryConfigPath },
+  };
+}
+
+/** For both kinds of Helm step. */
+export async function renderStep(job: Job, context: StepContext): Promise<Rendering & { recipe?: Recipe }> {
+  const { name, place } = context;
+  const recipe = recipeOf(job);
+  const rendering = await (recipe ? renderRecipe(recipe, recipe.values, context) : renderJob(job, context));
+  for (const { code, message } of rendering.warnings)
+    context.warn(problem(code, `Step ${name}: ${message}`, { place }));
+  return { ...rendering, manifests: await withSecrets(rendering.manifests, job, context), recipe };
+}
 
 export async function renderChart(config: HelmConfig, context: StepContext): Promise<StepOutput> {
-  const { capabilities, name, place } = context;
-  const [reading, loading] = [readValues(config, context), loadChart(config, context)];
-  await allOrProblems<unknown>([reading, loading]);
-  const [values, chart] = [await reading, await loading];
-  const ofValues = traitsOf(values.layers.map((text) => Buffer.from(text)));
   const job: Job = {
-    chart,
-    values,
-    release: config.name ?? name,
-    namespace: config.namespace ?? context.namespace,
-    skipCrds: config.skipCrds ?? false,
-    cluster: chart.traits.readsCluster || ofValues.readsCluster ? capabilities : undefined,
-    varies: chart.traits.varies || ofValues.varies,
+    ...(await jobOf(chartConfigOf(config), context)),
+    kubeVersion: config.kube_version,
+    apiVersions: config.api_versions,
+    appliesTests: config.include_test_hook_resources,
+    debug: config.helm_chart_debug,
   };
-  if (!capabilities) {
-    const effect = `\`lookup\` found nothing, and Capabilities were Helm's defaults for Kubernetes ${OFFLINE_KUBE_VERSION}`;
-    context.warn(problem("offline-render", `Step ${name} was rendered offline: ${effect}.`, { place }));
-  }
-  const recipe = recipeOf(job);
-  const manifests = await (recipe ? renderRecipe(recipe, recipe.values, context) : renderJob(job, context));
-  return { manifests: await withSecrets(manifests, job, context), namespace: job.namespace, recipe };
+  const { manifests, recipe } = await renderStep(job, context);
+  return { manifests, namespace: job.namespace, recipe };
 }

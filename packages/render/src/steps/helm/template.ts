@@ -1,66 +1,58 @@
-import { mkdirSync, writeFileSync } from "node:fs";
-import { join, posix } from "node:path";
-import { type Capabilities, fail, type Place, stringifyJson, withTemporaryFolder } from "@fairlead/model";
-import { Checkout } from "../../checkout.ts";
-import { type Manifest, manifestsOfOutput } from "../../documents.ts";
+import { mkdirSync, readdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { fail, helmLacks, helmReason, ProgramError, problem, withTemporaryFolder } from "@fairlead/model";
 import { allOrProblems } from "../../problems.ts";
-import { valueAt } from "../../values.ts";
 import type { ProgramContext } from "../step-kind.ts";
-import type { Chart } from "./chart.ts";
+import { unpackChart } from "./archive.ts";
 import { writeChartFiles } from "./chart-files.ts";
-import { helmMajorVersion, helmReason, runHelm } from "./program.ts";
+import { type Job, OFFLINE_KUBE_VERSION } from "./job.ts";
+import { type ChartOutput, placeOfTemplate, postRender, readOutput } from "./output.ts";
+import { helmMajorVersion, runHelm } from "./program.ts";
 import { markUnstable } from "./unstable.ts";
-import { maskValues, type Values } from "./values.ts";
+import { maskValues } from "./values.ts";
 
-/** Helm's own default depends on how it was built, and can be older than any chart accepts. */
-export const OFFLINE_KUBE_VERSION = "1.34.0";
+/** `helm template` has no flag for the revision. Helm runs the deepest template first, and all share one `.Release`. */
+const FIRST_TEMPLATE = `templates/${"0/".repeat(40)}revision.yaml`;
 
-export interface Job {
-  chart: Chart;
-  values: Values;
-  release: string;
-  namespace: string;
-  skipCrds: boolean;
-  /** Present when the chart may ask the cluster. */
-  cluster: Capabilities | undefined;
-  varies: boolean;
+/** Returns what Helm is pointed at. */
+function writeChart({ chart, revision = 1 }: Job, folder: string): string {
+  const archive = chart.files.get(chart.entry);
+  if (revision === 1) {
+    writeChartFiles(chart.files, folder);
+    return join(folder, chart.entry);
+  }
+  const files = archive ? unpackChart(archive) : new Map(chart.files);
+  // It was applied when the chart was packaged.
+  if (archive) files.delete(".helmignore");
+  writeChartFiles(files.set(FIRST_TEMPLATE, Buffer.from(`{{ $_ := set .Release "Revision" ${revision} }}`)), folder);
+  return folder;
 }
 
-/** `template` starts with the chart's name, as Helm prints it. */
-function placeOfTemplate(template: string, { folder, files }: Chart): Place | undefined {
-  const name = template.slice(template.indexOf("/") + 1);
-  return folder && files.has(name) ? { file: posix.join(folder, name) } : undefined;
-}
-
-function isTestHook({ object }: Manifest): boolean {
-  const hooks = valueAt(object, ["metadata", "annotations", "helm.sh/hook"]);
-  return (
-    typeof hooks === "string" && hooks.split(",").every((hook) => /^test(?:-success|-failure)?$/i.test(hook.trim()))
-  );
-}
-
-async function readOutput(folder: string, chart: Chart, context: ProgramContext): Promise<Manifest[]> {
-  const output = new Checkout(folder, true);
-  const definitions = new Set<string>();
-  const reads = output
-    .files(folder, () => true)
-    .map(async ({ name, path }) => {
-      const place = placeOfTemplate(name, chart);
-      const manifests = manifestsOfOutput(output.read(path), name, place, context.onSecret);
-      if (!/^[^/]+(?:\/charts\/[^/]+)*\/crds\//.test(name)) return manifests;
-      // A subchart that is used under two aliases brings its crds/ twice.
-      return manifests.filter(({ object }) => definitions.size < definitions.add(stringifyJson(object)).size);
-    });
-  return (await allOrProblems(reads)).flat().filter((manifest) => !isTestHook(manifest));
-}
-
-async function clusterFlags({ cluster }: Job, context: ProgramContext): Promise<string[]> {
+async function capabilityFlags({ traits, kubeVersion, apiVersions }: Job, context: ProgramContext): Promise<string[]> {
+  const cluster = traits.readsCluster ? context.capabilities : undefined;
+  const stated = async (): Promise<string[]> => [
+    `--kube-version=${kubeVersion ?? (await cluster?.kubeVersion()) ?? OFFLINE_KUBE_VERSION}`,
+    ...[...((await cluster?.apiVersions()) ?? []), ...(apiVersions ?? [])].map((api) => `--api-versions=${api}`),
+  ];
   // A values schema can refer to any URL or file, and Helm would fetch it.
-  if (!cluster)
-    return [`--kube-version=${OFFLINE_KUBE_VERSION}`, ...(context.untrusted ? ["--skip-schema-validation"] : [])];
+  if (!cluster) return [...(await stated()), ...(context.untrusted ? ["--skip-schema-validation"] : [])];
+  const major = await helmMajorVersion(context);
+  const onServer = ["--dry-run=server", "--take-ownership", "--disable-openapi-validation"];
   // Without --validate, Helm 3 runs `lookup` against the cluster but makes up its Capabilities.
-  const validate = (await helmMajorVersion(context)) === 3 ? ["--validate"] : [];
-  return ["--dry-run=server", "--take-ownership", "--disable-openapi-validation", ...validate];
+  if (!kubeVersion && !apiVersions) return major === 3 ? [...onServer, "--validate"] : onServer;
+  if (!traits.looksUp) return stated();
+  if (major === 3) return [...onServer, ...(await stated())];
+  return helmLacks(major, "kube_version and api_versions for a chart that uses `lookup`", "Remove them.");
+}
+
+async function lint(job: Job, args: string[], folder: string, context: ProgramContext): Promise<void> {
+  const version = job.kubeVersion ?? (await context.capabilities?.kubeVersion()) ?? OFFLINE_KUBE_VERSION;
+  const flags = ["--quiet", `--kube-version=${version}`, ...(context.untrusted ? ["--skip-schema-validation"] : [])];
+  await runHelm(context, ["lint", ...flags, ...args], { cwd: folder }).catch((error) => {
+    const findings = error instanceof ProgramError ? error.stdout.match(/^\[ERROR\].*/gm) : undefined;
+    const reason = (findings?.join("\n") ?? helmReason(error)).replaceAll(`${folder}/`, "");
+    fail("helm-lint", `helm lint failed: ${maskValues(reason, job.values)}`);
+  });
 }
 
 async function template(
@@ -68,21 +60,26 @@ async function template(
   folder: string,
   kubeconfig: string | undefined,
   context: ProgramContext,
-): Promise<Manifest[]> {
-  const { chart, values, release, namespace } = job;
-  writeChartFiles(chart.files, join(folder, "chart"));
-  const valuesFlags = values.layers.map((text, index) => {
+): Promise<ChartOutput> {
+  const { chart, values, release, postrender } = job;
+  const entry = writeChart(job, join(folder, "chart"));
+  const inputs = values.layers.map((text, index) => {
     writeFileSync(join(folder, `values-${index}.yaml`), text);
     return `--values=values-${index}.yaml`;
   });
-  const crdsFlag = job.skipCrds ? "--skip-crds" : "--include-crds";
-  const flags = [`--namespace=${namespace}`, crdsFlag, ...valuesFlags, ...(await clusterFlags(job, context))];
-  const renderInto = async (name: string): Promise<Manifest[]> => {
+  inputs.push(`--namespace=${job.namespace}`);
+  const flags = [
+    ...inputs,
+    job.skipCrds ? "--skip-crds" : "--include-crds",
+    ...(job.isUpgrade ? ["--is-upgrade"] : []),
+    ...(await capabilityFlags(job, context)),
+  ];
+  const renderInto = async (name: string): Promise<ChartOutput> => {
     const output = join(folder, name);
     mkdirSync(output);
     // What goes to --output-dir is not checked against the cluster. That saves a request for each object, and lets a
     // chart render before its namespace and CRDs exist.
-    const args = ["template", ...flags, `--output-dir=${output}`, "--", release, join(folder, "chart", chart.entry)];
+    const args = ["template", ...flags, `--output-dir=${output}`, "--", release, entry];
     await runHelm(context, args, { cwd: folder, env: kubeconfig ? { KUBECONFIG: kubeconfig } : {} }).catch((error) => {
       const reason = helmReason(error);
       const [, file = "", line] = /([\w.-]+\/(?:[\w.-]+\/)*templates\/[\w./-]+)(?::(\d+))?/.exec(reason) ?? [];
@@ -90,17 +87,25 @@ async function template(
       const about = { place: place && line ? { ...place, line: Number(line) } : place };
       fail("helm-failed", `Helm failed: ${maskValues(reason.replaceAll(`${folder}/`, ""), values)}`, about);
     });
-    return readOutput(output, chart, context);
+    const read = await readOutput(output, chart, context);
+    if (job.debug) {
+      const written = readdirSync(output, { recursive: true, encoding: "utf8" }).filter((file) => /\.\w+$/.test(file));
+      const message = `helm ${args.join(" ").replaceAll(`${folder}/`, "")} wrote ${written.sort().join(", ")}.`;
+      read.warnings.push(problem("helm-debug", message));
+    }
+    return postrender ? { ...read, templated: await postRender(read.templated, postrender, context) } : read;
   };
-  const [first = [], second] = await allOrProblems((job.varies ? ["first", "second"] : ["first"]).map(renderInto));
-  return second ? markUnstable(first, second) : first;
+  const renders = await allOrProblems((job.traits.varies ? ["first", "second"] : ["first"]).map(renderInto));
+  if (job.lint) await lint(job, [...inputs, "--", entry], folder, context);
+  const [first, second] = renders as [ChartOutput, ChartOutput?];
+  return second ? { ...first, templated: markUnstable(first.templated, second.templated) } : first;
 }
 
-/** Equal jobs are rendered once a run. */
-export function renderJob(job: Job, context: ProgramContext): Promise<Manifest[]> {
-  const { chart, values, release, namespace, skipCrds, cluster } = job;
-  const key = ["helm", chart.key, values.layers, release, namespace, skipCrds, cluster?.key];
-  return context.once(key, () =>
+/** Equal jobs are run once. */
+export function runJob(job: Job, context: ProgramContext): Promise<ChartOutput> {
+  const cluster = job.traits.readsCluster ? context.capabilities : undefined;
+  const inputs = { ...job, chart: job.chart.key, values: job.values.layers };
+  return context.once(["helm", inputs, cluster?.key], () =>
     withTemporaryFolder((folder) =>
       cluster
         ? cluster.withKubeconfig((kubeconfig) => template(job, folder, kubeconfig, context))

@@ -1,10 +1,10 @@
-import { dumpYaml, fail, isObject, type Json, parseYamlDocuments } from "@fairlead/model";
+import { dumpYaml, fail, isObject, type Json, type JsonObject, parseYamlDocuments } from "@fairlead/model";
 import { allOrProblems } from "../../problems.ts";
 import { reportCredentials } from "../../secrets.ts";
 import { decrypt, isEncrypted } from "../../sops.ts";
 import { stringsIn } from "../../values.ts";
 import type { StepContext } from "../step-kind.ts";
-import type { HelmConfig } from "./schema.ts";
+import type { ChartConfig } from "./schema.ts";
 
 /** Shorter values are masked only where quoted, or little of Helm's message would be left. */
 const MIN_MASKED_LENGTH = 4;
@@ -21,7 +21,14 @@ export function valuesOf(documents: Json[]): Values {
   return { layers: documents.map(dumpYaml), documents, secrets: [] };
 }
 
-export async function readValues({ values = {}, valuesFiles = [] }: HelmConfig, context: StepContext): Promise<Values> {
+function withoutNulls(values: JsonObject): JsonObject {
+  const kept = Object.entries(values).filter(([, value]) => value !== null);
+  return Object.fromEntries(kept.map(([key, value]) => [key, isObject(value) ? withoutNulls(value) : value]));
+}
+
+export async function readValues(config: ChartConfig, context: StepContext): Promise<Values> {
+  const { valuesFiles = [], allowNullValues = true } = config;
+  const values = allowNullValues ? (config.values ?? {}) : withoutNulls(config.values ?? {});
   const { checkout, directory, once, onSecret } = context;
   const reads = valuesFiles.map(async (written) => {
     const path = checkout.resolve(directory, written);
