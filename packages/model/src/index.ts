@@ -4,7 +4,6 @@ export * from "./cycle.ts";
 export * from "./diff.ts";
 export * from "./duration.ts";
 export * from "./events.ts";
-export type { ImageOverride } from "./fleet.ts";
 export * from "./git.ts";
 export * from "./grace.ts";
 export * from "./helm-program.ts";

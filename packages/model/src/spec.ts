@@ -19,6 +19,12 @@ export interface Target extends TargetRef {
   dependsOn: TargetRef[];
   /** Earlier names, whose releases and objects it takes over. */
   previousNames: TargetRef[];
+  /** Earlier identities of its repository, whose releases it takes over. */
+  previousRepositories?: string[];
+  /** The entry of `targets` whose selector made it. */
+  group?: string;
+  /** Set when it was made from the project's `preview` template. */
+  preview?: true;
   options: ReleaseOptions;
   client: ClientSettings;
   backend: BackendConfig;
@@ -46,6 +52,9 @@ export interface Resource extends Lane {
 export interface Step extends Lane {
   name: string;
   dependsOn: string[];
+  tags?: string[];
+  /** Where its source is, from the project's folder. */
+  deploymentDir?: string;
   options: StepOptions;
   /** Present when the step's Helm values hold references. */
   recipe?: Recipe;
@@ -59,15 +68,6 @@ export interface Spec {
   options?: StepOptions;
   steps: Step[];
   resources: Resource[];
-}
-
-/** `NAME=REF`, kept from release to release. */
-export interface ImageOverride {
-  /** An image without its tag or digest. */
-  image: string;
-  resultImage: string;
-  /** The references in git that it replaced. When they change, the override ends. */
-  authored?: string[];
 }
 
 /** What rendering may ask of a target's cluster. Absent in an offline render. */
