@@ -10,6 +10,10 @@ dependencies:
   - kubernetes-client=1.34.3
   - kubernetes-helm=4.2.0
   - kustomize=5.8.1
+  - opentofu=1.11.5
+  - terraform-provider-random=3.9.0
+  - terraform-provider-local=2.9.0
+  - terraform-provider-aws=6.46.0
   - act=0.2.87
   - actionlint=1.7.12
   - flux=2.8.8

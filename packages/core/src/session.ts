@@ -13,7 +13,7 @@ import {
   WRITING_COMMANDS,
 } from "@fairlead/model";
 import { Renderer } from "@fairlead/render";
-import { kubernetesRuntime } from "@fairlead/runtimes";
+import { kubernetesRuntime, terraformRuntime } from "@fairlead/runtimes";
 import { policiesOf } from "./policies.ts";
 import type { RunRequest } from "./request.ts";
 import { stepOptionsOf } from "./request-rules.ts";
@@ -43,6 +43,7 @@ export class Session {
   readonly settings: Settings;
   readonly renderer: Renderer;
   readonly #clusters: Clusters;
+  readonly #cleanUps: (() => void)[] = [];
   readonly #stores: Stores;
   readonly #results = new Map<string, unknown>();
 
@@ -89,13 +90,23 @@ export class Session {
 
   runtimeOf(target: Target): Runtime {
     return laneRuntime({
-      runtimeOf: ({ context = target.context }) => kubernetesRuntime(() => this.clusterOf({ ...target, context })),
+      runtimeOf: (lane) => this.#laneRuntime(target, lane),
       clusterOf: (lane) => this.#serverOf(target, lane),
     });
   }
 
-  #serverOf(target: Target, { context = target.context }: Lane): string | undefined {
-    return this.clusterOf({ ...target, context }).server;
+  #laneRuntime(target: Target, { type, context = target.context }: Lane): Runtime {
+    if (type !== "Terraform") return kubernetesRuntime(() => this.clusterOf({ ...target, context }));
+    return terraformRuntime({
+      backend: () => this.#stores.backendsOf(target, () => this.clusterOf(target)).backendOf(target),
+      root: repositoryRoot(this.request.directory),
+      untrusted: this.request.untrusted === true,
+      onClose: (cleanUp) => this.#cleanUps.push(cleanUp),
+    });
+  }
+
+  #serverOf(target: Target, { type, context = target.context }: Lane): string | undefined {
+    return type === "Terraform" ? undefined : this.clusterOf({ ...target, context }).server;
   }
 
   /** Does `work` once a run for equal keys. */
@@ -134,5 +145,6 @@ export class Session {
 
   close(): void {
     this.#clusters.close();
+    for (const cleanUp of this.#cleanUps.splice(0)) cleanUp();
   }
 }

@@ -5,6 +5,7 @@ import {
   locatedIdentity,
   type Release,
   type ResourceRecord,
+  type StepRecord,
 } from "@fairlead/model";
 import { isOpen, retained } from "./history.ts";
 import type { Plan } from "./plan.ts";
@@ -71,6 +72,11 @@ export class Journal {
 
   hooksDone(step: string, token: string): Promise<void> {
     this.#ledger.steps[step]?.attempt?.hooksDone.push(token);
+    return this.#store();
+  }
+
+  restate(step: string, record: StepRecord): Promise<void> {
+    this.#ledger.steps[step] = structuredClone(record);
     return this.#store();
   }
 

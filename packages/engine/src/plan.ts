@@ -15,7 +15,10 @@ import type { Goal } from "./goal.ts";
 import { guard } from "./guards.ts";
 import type { History } from "./history.ts";
 import type { Binding, Settings } from "./job.ts";
-import { References, referencesIn } from "./references.ts";
+import { orderedByOutputs } from "./outputs/order.ts";
+import { referencesFor } from "./outputs/resolver.ts";
+import { WaitingPlanner } from "./outputs/waiting.ts";
+import { type References, referencesIn } from "./references.ts";
 import { refuseForeign } from "./repository.ts";
 import { narrowLedger, narrowSpec, widenPlan } from "./scope.ts";
 import { seal } from "./seal.ts";
@@ -52,6 +55,8 @@ function withOrphans(records: ResourceRecord[], changes: PlannedChange[]): Resou
   return records.flatMap((record) => {
     const change = orphans.get(locatedId(record));
     if (!change) return record;
+    // Its runtime forgets it once it has left the state. Until then, only the record protects it.
+    if (record.imported) return record;
     return change.keep ? [] : { ...record, orphan: true as const };
   });
 }
@@ -76,34 +81,44 @@ async function asApplied(
 }
 
 export async function makePlan(
-  { binding, history, goal, purpose, neighbours }: PlanRequest,
+  { binding, history, goal: written, purpose, neighbours }: PlanRequest,
   settings: Settings,
 ): Promise<Plan> {
   const { target } = binding;
+  const goal = { ...written, spec: orderedByOutputs(written.spec) };
   const { operation, images, scope, inputsDigest } = goal;
   const { ledger, latest, unfinished } = history;
   const { masker, signal, full } = settings;
   refuseForeign(ledger, target, settings.repository);
   const inScope = narrowLedger(ledger, scope);
-  const references = new References(binding.sources, masker);
-  const resolved = await references.resolve(narrowSpec(goal.spec, scope, settings.stepOptions));
-  const secrets = new SecretPlaces(resolved.spec, resolved.sites, ledger.secrets, masker);
-  const spec = secrets.keyed(resolved.spec);
-  for (const resource of spec.resources) binding.runtime.learnSecrets(resource, masker);
   const pastSpecs: PlanInput["pastSpecs"] = async () =>
     Promise.all((await history.pastSpecs()).map((past) => asApplied(past, { goal, history }, references, secrets)));
-  const planned = await binding.runtime.plan({
+  const input: PlanInput = {
     target,
     operation,
     purpose,
-    spec,
+    spec: narrowSpec(goal.spec, scope, settings.stepOptions),
+    memory: new Map(),
+    backend: binding.backendOf(history.formerName ?? target),
     ledger: inScope,
     pastSpecs,
     neighbours,
     full,
     masker,
     signal,
-  });
+  };
+  const references = referencesFor(binding, input);
+  const resolved = await references.resolve(input.spec);
+  const secrets = new SecretPlaces(resolved.spec, resolved.sites, ledger.secrets, masker);
+  const spec = secrets.keyed(resolved.spec);
+  for (const resource of spec.resources) binding.runtime.learnSecrets(resource, masker);
+  // No policy stands in the way of a rollback.
+  const judged = operation === "apply" && purpose !== "drift";
+  const planned = await (resolved.pending.size > 0
+    ? new WaitingPlanner(binding, input, secrets, resolved.pending).plan(spec, (found) =>
+        judged ? settings.judge?.(target, found) : undefined,
+      )
+    : binding.runtime.plan({ ...input, spec }));
 
   const runtime = widenPlan(planned, spec, ledger, scope);
   const { changes, steps } = runtime;
@@ -116,8 +131,6 @@ export async function makePlan(
     });
   const approved = (id: string): boolean => settings.approves(target, id);
   const refusals = guard(changes, { spec, records: inScope.resources, approved, sweeping: goal.sweeping === true });
-  // No policy stands in the way of a rollback.
-  const judged = operation === "apply" && purpose !== "drift";
   const verdict = judged ? await settings.judge?.(target, changes) : undefined;
   const knownOrphans = new Set(ledger.resources.filter(({ orphan }) => orphan).map(locatedId));
   const starts = spec.resources.length > 0 && (latest === undefined || latest.operation === "destroy");
@@ -126,6 +139,7 @@ export async function makePlan(
       goal.spec.options,
       goal.spec.steps,
       goal.spec.steps.map(({ name }) => steps[name]?.digest),
+      ...goal.spec.resources.flatMap(({ type, attributes }) => (type === "Terraform" ? attributes : [])),
       ...goal.spec.resources.flatMap(referencesIn),
     ]),
   );
@@ -136,7 +150,7 @@ export async function makePlan(
     runtime,
     secrets,
     changes,
-    errors: [...runtime.errors, ...refusals, ...(verdict?.errors ?? [])],
+    errors: [...runtime.errors, ...((await runtime.afterGuards?.()) ?? []), ...refusals, ...(verdict?.errors ?? [])],
     warnings: [...goal.warnings, ...runtime.warnings, ...(verdict?.warnings ?? [])],
     intent: {
       ...ledger,

@@ -93,16 +93,21 @@ function plainValue({ value }: Resolution, reference: string): Json {
   return fail("binary-secret", `${reference} is not text, so it fits only into a Secret's data.`);
 }
 
-function siteOf({ attributes }: Resource, { path, reference, encoded }: Found, resolution: Resolution): Site {
+/** Where Kubernetes takes only text, so that a port number can be given as it is. */
+const TEXT_FIELD = /^data\.|(?:^|\.)metadata\.(?:labels|annotations)\.|\.env\.\d+\.value$|\.(?:args|command)\.\d+$/;
+
+function siteOf({ attributes, type }: Resource, { path, reference, encoded }: Found, resolution: Resolution): Site {
   const { value, secret } = resolution;
   if (path.length === 2 && path[0] === "metadata") {
     fail("bad-reference", `${formatPath(path)} cannot be a reference, since every plan shows it. Write it out.`);
   }
+  const typed = (plain: Json): Json =>
+    type !== "Terraform" && TEXT_FIELD.test(path.join(".")) ? textOf(plain) : plain;
   const bytes = (): Buffer => Buffer.from(value instanceof Uint8Array ? value : textOf(value));
   return {
     path: stablePath(attributes, path),
     written: valueAt(attributes, path) as Json,
-    value: encoded ? bytes().toString("base64") : plainValue(resolution, reference),
+    value: encoded ? bytes().toString("base64") : typed(plainValue(resolution, reference)),
     secret,
   };
 }

@@ -58,6 +58,7 @@ export async function runRelease(
   };
   const context: ApplyContext = {
     fence: lock,
+    blobs: lock,
     signal,
     deadline: settings.wait ? performance.now() + settings.timeoutMs : undefined,
     done(change) {
@@ -67,6 +68,7 @@ export async function runRelease(
     record: (record) => journal.record(record),
     forget: (id, context) => journal.forget({ id, context }),
     hooksDone: (step, token) => recorded(journal.hooksDone(step, token)),
+    restate: (step, record) => journal.restate(step, record),
     failed(problem) {
       errors.push(problem);
       if (options.abortOnError) stop.abort();

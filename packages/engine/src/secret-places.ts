@@ -70,8 +70,13 @@ export class SecretPlaces {
     this.#spec = spec;
     this.#recorded = stored?.places ?? {};
     this.#key = stored?.key;
+    this.learn(spec, sites);
+  }
+
+  /** Called again once more references are resolved. */
+  learn(spec: Spec, sites: Map<string, Site[]>): void {
     for (const resource of spec.resources) {
-      const secret = [...(sites.get(locatedId(resource)) ?? []), ...decryptedSites(resource, masker)].filter(
+      const secret = [...(sites.get(locatedId(resource)) ?? []), ...decryptedSites(resource, this.#masker)].filter(
         (site) => site.secret,
       );
       if (secret.length > 0)

@@ -42,6 +42,8 @@ export interface ResourceRecord extends Lane {
   /** Of the live object's metadata then. While it holds, the object need not even be fetched. */
   stamp?: string;
   hook?: true;
+  /** It was adopted through `importedResources`, so it is never destroyed. */
+  imported?: true;
   /** The spec held an autoscaler for it. */
   autoscaled?: true;
   /** It left the spec but stayed in the cluster. */

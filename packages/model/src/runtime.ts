@@ -1,13 +1,19 @@
-import type { Fence } from "./backend.ts";
+import type { Backend, Fence, Lock } from "./backend.ts";
 import type { TargetEvent } from "./events.ts";
 import type { TargetRef } from "./id.ts";
 import type { JsonObject } from "./json.ts";
 import type { Masker } from "./masker.ts";
 import type { IndexPath, Path } from "./path.ts";
 import type { Problem } from "./problem.ts";
+import type { Resolution } from "./reference.ts";
 import type { Ledger, Release, ResourceRecord, StepRecord } from "./release.ts";
 import type { Change, FieldChange, ResourceHealth } from "./result.ts";
 import type { Resource, Spec, Step, Target } from "./spec.ts";
+
+export const KNOWN_AFTER_APPLY = "(known after apply)";
+
+/** A step's outputs by name. One that is known only after the apply is undefined. */
+export type Outputs = Map<string, Resolution | undefined>;
 
 /** A change before masking. It never leaves the engine. */
 export interface PlannedChange extends Omit<Change, "fields" | "diff"> {
@@ -49,7 +55,13 @@ export interface PlanInput {
   /** `apply` when writes follow at once; `drift` when only the cluster's changes are of interest. */
   purpose: "plan" | "apply" | "drift";
   spec: Spec;
+  /** Left out of `spec` and `ledger`, since they use an unknown output. Their steps are planned again when due. */
+  withheld?: Resource[];
+  /** Shared by all the calls that make one plan, for work that must not be done twice. */
+  memory: Map<string, unknown>;
   ledger: Ledger;
+  /** The one that `ledger` was read from. */
+  backend: Pick<Backend, "readBlob">;
   /**
    * The specs from the newest release back to the last that succeeded. Costs a read, so ask only when needed.
    * They also hold the other lanes on the cluster, since an object may have come from one.
@@ -65,6 +77,7 @@ export interface PlanInput {
 /** What a runtime is handed while a release runs. */
 export interface ApplyContext {
   fence: Fence;
+  blobs: Pick<Lock, "writeBlob" | "deleteBlob">;
   /** Aborts when the release stops: start no more writes and end every wait. */
   signal: AbortSignal;
   /** When waits give up, in `performance.now()` time. Absent: do not wait. */
@@ -78,6 +91,8 @@ export interface ApplyContext {
   turn?(depth: number): Promise<void>;
   /** Stores, before it resolves, that a step's hooks for one phase have run. */
   hooksDone(step: string, token: string): Promise<void>;
+  /** Stores the intent of a step that was planned again, with the records given so far. */
+  restate(step: string, record: StepRecord): Promise<void>;
   /** A write that failed. The step fails, but its other writes go on unless `abortOnError` is set. */
   failed(problem: Problem): void;
   warn(problem: Problem): void;
@@ -93,6 +108,8 @@ export interface RuntimePlan {
   records: ResourceRecord[];
   /** Likewise. A step with an `attempt` has work to do. */
   steps: Record<string, StepRecord>;
+  /** Called once the guards have turned refused deletions into orphans. Returns what then refuses the plan. */
+  afterGuards?(): Promise<Problem[]>;
   /** Runs the step's hooks and writes, and waits for its health. With `gate`, unchanged resources are awaited too. */
   applyStep(step: Step, gate: boolean, context: ApplyContext): Promise<boolean>;
   /** Carries out these deletions, dependents first, with the delete hooks of steps that go. */
@@ -114,6 +131,8 @@ export interface RuntimePlan {
 export interface Runtime {
   /** Writes nothing. */
   plan(input: PlanInput): Promise<RuntimePlan>;
+  /** As planned, and once the step is applied, as they are. `input.spec` holds that step alone, if it is still there. */
+  outputsOf?(step: string, input: PlanInput): Promise<Outputs | undefined>;
   /** The changes from one rendering to another, with no server to ask. */
   compare(before: Spec, after: Spec): PlannedChange[];
   health(spec: Spec, masker: Masker, signal: AbortSignal): Promise<ResourceHealth[]>;

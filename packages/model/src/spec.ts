@@ -30,7 +30,7 @@ export interface Target extends TargetRef {
   backend: BackendConfig;
 }
 
-export type ResourceType = "Kubernetes" | "Helm";
+export type ResourceType = "Kubernetes" | "Helm" | "Terraform";
 
 /** Shared between targets whose renders are identical, so never mutated. */
 export interface Resource extends Lane {

@@ -124,11 +124,12 @@ export class Renderer {
     const settled = (await Promise.all(settling)).filter((part) => part !== undefined);
     throwIfAny([...errors, ...settled.flatMap((part) => part.errors)]);
     const steps = rendered.map(
-      ({ name, dependsOn, options, labels, context, recipe }): Step => ({
+      ({ name, dependsOn, options, labels, context, recipe, type }): Step => ({
         name,
         dependsOn,
         options,
         ...labels,
+        ...(type && { type }),
         ...(context && { context }),
         ...(recipe && { recipe: { ...recipe, context } }),
       }),
@@ -145,7 +146,10 @@ export class Renderer {
       spec: {
         options: foldOptions<StepOptions>(stepOptionsSchema, [own, config]),
         steps: keepSteps([...steps, ...absent], (step) => !absent.includes(step)),
-        resources: tracingCredentials(amended, this.#options.args),
+        resources: tracingCredentials(
+          [...amended, ...rendered.flatMap((step) => step.resources ?? [])],
+          this.#options.args,
+        ),
       },
       warnings: [...warnings, ...settled.flatMap((part) => part.warnings)],
     };

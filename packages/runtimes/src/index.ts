@@ -1,2 +1,3 @@
 export { OWNER_LABEL } from "./kubernetes/labels.ts";
 export { kubernetesRuntime } from "./kubernetes/runtime.ts";
+export { terraformRuntime } from "./terraform/runtime.ts";

@@ -18,13 +18,21 @@ function inputFor(lane: Lane, input: PlanInput, clusterOf: ClusterOf): PlanInput
   const wasNearby = (other: Lane): boolean =>
     (other.context === undefined || present.has(laneKey(other))) && nearby(other);
   const siblings = specWhere(spec, (other) => laneKey(other) !== laneKey(lane) && nearby(other));
+  const withheld = (input.withheld ?? []).filter(nearby);
   const neighbours = input.neighbours.in(lane.context);
   return {
     ...input,
     spec: specIn(lane, spec),
+    withheld,
     ledger: ledgerIn(lane, ledger),
     pastSpecs: async () => (await input.pastSpecs()).map((past) => specWhere(past, wasNearby)),
-    neighbours: { ...neighbours, upstream: [...neighbours.upstream, { target, spec: siblings }] },
+    neighbours: {
+      ...neighbours,
+      upstream: [
+        ...neighbours.upstream,
+        { target, spec: { ...siblings, resources: [...siblings.resources, ...withheld] } },
+      ],
+    },
   };
 }
 
@@ -47,6 +55,11 @@ export function laneRuntime(lanes: Lanes): Runtime {
       // No lane may still be at work when a failure ends the run.
       await Promise.allSettled(plans);
       return mergePlans(await Promise.all(plans), input, clusterOf);
+    },
+
+    async outputsOf(step, input) {
+      const lane: Lane = { type: "Terraform" };
+      return runtimeOf(lane).outputsOf?.(step, { ...input, ledger: ledgerIn(lane, input.ledger) });
     },
 
     compare(before, after) {

@@ -71,6 +71,7 @@ export function mergePlans(plans: LanePlan[], { spec, ledger }: PlanInput, clust
     warnings: plans.flatMap(({ lane, plan }) => plan.warnings.map((warning) => inLane(lane, warning))),
     records: plans.flatMap(({ lane, plan }) => plan.records.map((record) => ({ ...record, ...lane }))),
     steps: Object.fromEntries(steps),
+    afterGuards: async () => (await Promise.all(plans.map(({ plan }) => plan.afterGuards?.() ?? []))).flat(),
     applyStep(step, gate, context) {
       const { lane, plan } = plans.find((other) => laneKey(other.lane) === laneKey(step)) as LanePlan;
       return plan.applyStep(step, gate, contextOf(lane, context));

@@ -5,8 +5,12 @@ import { kustomize } from "./kustomize/index.ts";
 import { manifests } from "./manifests/index.ts";
 import { module } from "./module/index.ts";
 import type { StepKind } from "./step-kind.ts";
+import { terraform } from "./terraform/index.ts";
 
-export const STEP_KINDS = { manifests, kustomize, helm, command, app, module } satisfies Record<string, StepKind>;
+export const STEP_KINDS = { manifests, kustomize, helm, command, app, module, terraform } satisfies Record<
+  string,
+  StepKind
+>;
 
 export type StepKindName = keyof typeof STEP_KINDS;
 

@@ -6,6 +6,7 @@ import type {
   Problem,
   ProgramOptions,
   Recipe,
+  Resource,
   ResourceType,
   StepOptions,
   Target,
@@ -59,6 +60,8 @@ export interface Patch {
 }
 
 export interface StepOutput {
+  /** Those that are not Kubernetes objects. */
+  resources?: Resource[];
   manifests: Manifest[];
   /** Applied to the step's resources, before its own `patches`. */
   patches?: Patch[];

@@ -73,9 +73,9 @@ export class ObjectPlanner {
   }
 
   async planAll(): Promise<Outcome[]> {
-    const { target } = this.#survey.input;
+    const { target, withheld = [] } = this.#survey.input;
     const planned = this.items.filter(({ hook }) => !hook).map((item) => this.#plan(item));
-    const needed = target.namespace !== undefined && this.items.length > 0;
+    const needed = target.namespace !== undefined && this.items.length + withheld.length > 0;
     const [namespace, outcomes] = await Promise.all([
       needed ? this.#planTargetNamespace(target.namespace as string) : undefined,
       Promise.all(planned),

@@ -1,0 +1,63 @@
+import {
+  equalJson,
+  type IndexPath,
+  type Json,
+  type Masker,
+  type PlannedChange,
+  type Resource,
+  type Spec,
+  schemeOf,
+  type TerraformConfiguration,
+} from "@fairlead/model";
+
+export const DATA_LOST = "what it holds outside the cluster";
+
+export function configurationOf({ attributes }: Resource): TerraformConfiguration {
+  return attributes as TerraformConfiguration;
+}
+
+export function learnValue(value: Json | undefined, masker: Masker): void {
+  if (typeof value === "string" && !schemeOf(value)) masker.add(value);
+  else if (value && typeof value === "object") for (const child of Object.values(value)) learnValue(child, masker);
+}
+
+/** A variable's declaration, in either syntax, up to the next block. Read as text, since no program may run yet. */
+function declarationOf(name: string, text: string): string {
+  const quoted = name.replace(/[^\w-]/g, "");
+  const native = new RegExp(`^\\s*variable\\s+"?${quoted}"?\\s*\\{[^]*?(?=^\\w+[ \\t]+["{]|(?![^]))`, "m");
+  return native.exec(text)?.[0] ?? new RegExp(`"${quoted}"\\s*:\\s*\\{[^{}]*`).exec(text)?.[0] ?? "";
+}
+
+/** Variable files, and the values of variables that are declared sensitive. */
+function secretPaths({ files, vars }: TerraformConfiguration): IndexPath[] {
+  const texts = Object.entries(files).flatMap(([name, file]) =>
+    /^[^/]*\.(tf|tofu)(\.json)?$/.test(name) ? `${file}` : [],
+  );
+  const isSensitive = (name: string): boolean =>
+    texts.some((text) => /\b(?:sensitive|ephemeral)"?\s*[=:]\s*true/.test(declarationOf(name, text)));
+  return [
+    ...Object.keys(files).flatMap((name) => (/\.tfvars(\.json)?$/.test(name) ? [["files", name]] : [])),
+    ...Object.keys(vars).flatMap((name) => (isSensitive(name) ? [["vars", name]] : [])),
+  ];
+}
+
+export function learnConfigurationSecrets(resource: Resource, masker: Masker): IndexPath[] {
+  const configuration = configurationOf(resource);
+  const paths = secretPaths(configuration);
+  for (const [field, name] of paths) if (field === "vars") learnValue(configuration.vars[String(name)], masker);
+  return paths;
+}
+
+/** With no program to ask, only the configurations can be compared, and not what they make. */
+export function compareConfigurations(before: Spec, after: Spec, unchecked: string): PlannedChange[] {
+  const steps = new Set([...after.resources, ...before.resources].map(({ step }) => step));
+  return [...steps].flatMap((step): PlannedChange[] => {
+    const [old, now] = [before, after].map(({ resources }) => resources.find((resource) => resource.step === step));
+    if (equalJson(old?.attributes, now?.attributes)) return [];
+    const sensitive = [old, now].flatMap((side) => (side ? secretPaths(configurationOf(side)) : []));
+    const change = { id: ((now ?? old) as Resource).id, step, before: old?.attributes, sensitive, unchecked };
+    return now
+      ? [{ ...change, action: old ? "update" : "create", after: now.attributes }]
+      : [{ ...change, action: "delete", takesData: DATA_LOST }];
+  });
+}

@@ -1,0 +1,78 @@
+import { rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { digest, type Problem, problem } from "@fairlead/model";
+import type { ShownPlan } from "./changes.ts";
+import { diagnosticsIn, problemOf } from "./messages.ts";
+import type { Module } from "./module.ts";
+import type { State } from "./state.ts";
+import type { Creations } from "./stored.ts";
+
+/** These stand for nothing but their state or a local file, so making them again leaves nothing behind. */
+const STATE_ONLY = /^(?:random|null|time|tls|local)_|^terraform_data$/;
+
+function importFile(address: string): string {
+  return `fairlead-import-${digest(address)}.tf.json`;
+}
+
+export function writeImport({ workdir }: Module, address: string, id: string): void {
+  const literal = id.replace(/([$%])\{/g, "$1$1{");
+  writeFileSync(join(workdir.module, importFile(address)), JSON.stringify({ import: [{ to: address, id: literal }] }));
+}
+
+export interface Recovered {
+  shown: ShownPlan;
+  warnings: Problem[];
+}
+
+/** Plans, adopting what a killed apply created but had not yet put into its state. */
+export async function planRecovering(
+  module: Module,
+  { state, created, flags }: { state: State; created: Creations; flags: string[] },
+  signal: AbortSignal,
+): Promise<Recovered> {
+  const held = new Map(state.instances.map((instance) => [instance.address, instance]));
+  const warnings: Problem[] = [];
+  const adopted = new Map<string, string>();
+  const lost = (address: string, how: string): void => {
+    const message = `Step ${module.origin.step}: a killed apply ${how}. If that exists, adopt it with importedResources or remove it.`;
+    warnings.push(
+      problem(
+        "terraform-interrupted",
+        message.replace("%s", () => address),
+      ),
+    );
+  };
+  for (const [address, { type, id, failed }] of Object.entries(created)) {
+    const known = held.get(address);
+    if (failed || STATE_ONLY.test(type) || (known && (id === undefined || known.id === id))) continue;
+    if (id === undefined) lost(address, "was creating %s, and got no answer");
+    else if (known || flags.includes("-destroy")) lost(address, `created %s as ${id}, which its state lacks`);
+    else adopted.set(address, id);
+  }
+  for (const [address, id] of adopted) writeImport(module, address, id);
+
+  for (;;) {
+    const { outcome, failed, shown = {} } = await module.plan(flags, signal);
+    if (!failed) {
+      const own = diagnosticsIn(outcome, "warning").map((warning) => problemOf(warning, module.origin));
+      return { shown, warnings: [...warnings, ...own] };
+    }
+    const errors = diagnosticsIn(outcome, "error");
+    const blamed = [...adopted].filter(([address]) =>
+      errors.some(
+        (error) =>
+          error.range?.filename === importFile(address) ||
+          JSON.stringify(error).includes(JSON.stringify(address).slice(1, -1)),
+      ),
+    );
+    // A provider's own refusal of an import names no address.
+    const refused =
+      blamed.length === 0 && errors.some(({ summary }) => /import/i.test(summary)) ? [...adopted] : blamed;
+    if (refused.length === 0) throw module.failure(outcome);
+    for (const [address, id] of refused) {
+      adopted.delete(address);
+      rmSync(join(module.workdir.module, importFile(address)));
+      lost(address, `created %s as ${id}, which cannot be imported by that id`);
+    }
+  }
+}

@@ -1,0 +1,99 @@
+import { writeFileSync } from "node:fs";
+import { availableParallelism } from "node:os";
+import { isAbsolute, resolve } from "node:path";
+import { fail, parseJson, stringifyJson, type TerraformConfiguration } from "@fairlead/model";
+import pLimit from "p-limit";
+import type { ShownPlan } from "./changes.ts";
+import { failureOf, messagesIn, type Origin } from "./messages.ts";
+import type { TerraformHost } from "./runtime.ts";
+import { State } from "./state.ts";
+import type { Stored } from "./stored.ts";
+import { type Outcome, readIfPresent, Workdir } from "./workdir.ts";
+
+/** The plug-in cache is not safe for two at once. */
+const initLimit = pLimit(1);
+/** A provider takes hundreds of megabytes. */
+const planLimit = pLimit(availableParallelism() * 2);
+
+const NO_CHANGES = 0;
+const CHANGES = 2;
+
+/** One step's root module, initialised in its working directory. */
+export class Module {
+  readonly workdir: Workdir;
+  readonly origin: Origin;
+  /** The type of the backend that the module names, if any. */
+  ownBackend: string | undefined;
+  isOpenTofu = false;
+  readonly #host: TerraformHost;
+
+  constructor(step: string, configuration: TerraformConfiguration, host: TerraformHost) {
+    this.workdir = new Workdir(configuration, host);
+    this.origin = { step, path: configuration.path };
+    this.#host = host;
+    writeFileSync(this.workdir.file("vars.tfvars.json"), stringifyJson(configuration.vars));
+  }
+
+  /** Throws if the program fails. */
+  async must(args: string[], signal: AbortSignal): Promise<string> {
+    const outcome = await this.workdir.run(args, signal);
+    signal.throwIfAborted();
+    if (outcome.code !== 0) throw this.failure(outcome);
+    return outcome.stdout;
+  }
+
+  failure(outcome: Outcome): Error {
+    return failureOf(this.workdir.program, outcome, this.origin);
+  }
+
+  /** `state` is used unless the module has a backend. Returns the state that the program will work from. */
+  async open(stored: Stored, state: State, hasResources: boolean, signal: AbortSignal): Promise<State> {
+    const { workdir, origin } = this;
+    const init = (...flags: string[]): Promise<string> =>
+      initLimit(() => this.must(["init", "-json", this.#varFile, ...flags], signal));
+    this.isOpenTofu = messagesIn(await init()).some(({ tofu }) => tofu);
+    const { backend } = parseJson<{ backend?: { type: string; config: { path?: string | null } } }>(
+      readIfPresent(workdir.file("data/terraform.tfstate")) ?? "{}",
+    );
+    this.ownBackend = backend?.type;
+    if (!backend !== !stored.ownBackend && (backend ? state.instances.length > 0 : hasResources)) {
+      const change = backend ? "now has a backend of its own" : "no longer has a backend of its own";
+      const remedy = "Undo that, or adopt the resources in a step of another name with importedResources.";
+      fail("terraform-backend", `The step ${origin.step} ${change}, which lacks its state. ${remedy}`);
+    }
+    if (!backend) {
+      // Each target has a state of its own, and a named workspace would keep it in another file.
+      workdir.env.TF_WORKSPACE = undefined;
+      if (state.text) writeFileSync(workdir.stateFile, state.text);
+      return state;
+    }
+    const path = backend.config.path ?? "terraform.tfstate";
+    if (backend.type === "local" && !isAbsolute(path)) {
+      const inCheckout = (name: string): string => resolve(this.#host.root, origin.path, name);
+      const workspaces = `-backend-config=workspace_dir=${inCheckout("terraform.tfstate.d")}`;
+      await init("-reconfigure", `-backend-config=path=${inCheckout(path)}`, workspaces);
+    }
+    return this.readState(signal);
+  }
+
+  async readState(signal: AbortSignal): Promise<State> {
+    const pulled = this.ownBackend && (await this.must(["state", "pull"], signal));
+    return new State(pulled ?? readIfPresent(this.workdir.stateFile));
+  }
+
+  /** Saves a plan, in place of any earlier one. `shown` is absent if it is empty or failed. Takes no lock. */
+  plan(flags: string[], signal: AbortSignal): Promise<{ outcome: Outcome; failed: boolean; shown?: ShownPlan }> {
+    const saved = this.workdir.file("plan");
+    return planLimit(async () => {
+      const args = ["plan", "-json", "-lock=false", "-detailed-exitcode", `-out=${saved}`, this.#varFile, ...flags];
+      const outcome = await this.workdir.run(args, signal);
+      signal.throwIfAborted();
+      if (outcome.code !== CHANGES) return { outcome, failed: outcome.code !== NO_CHANGES };
+      return { outcome, failed: false, shown: parseJson<ShownPlan>(await this.must(["show", "-json", saved], signal)) };
+    });
+  }
+
+  get #varFile(): string {
+    return `-var-file=${this.workdir.file("vars.tfvars.json")}`;
+  }
+}

@@ -1,0 +1,28 @@
+import { join } from "node:path";
+import { type Project, project, scratchProject } from "../rig/index.ts";
+import { prefixes } from "../rig/tools.ts";
+
+/** Providers come from the pinned ones, so nothing is downloaded. */
+export function useLocalProviders(): void {
+  const mirror = `provider_installation {\n  filesystem_mirror {\n    path = "${join(prefixes.current, "plugins")}"\n  }\n}\n`;
+  process.env.TF_CLI_CONFIG_FILE = join(scratchProject({ "cli.tfrc": mirror }).directory, "cli.tfrc");
+}
+
+export function providers(...names: string[]): string {
+  const sources = names.map((name) => `    ${name} = { source = "registry.terraform.io/hashicorp/${name}" }\n`);
+  return `terraform {\n  required_providers {\n${sources.join("")}  }\n}\n`;
+}
+
+export function steps(terraform: object = {}, withApp = false): object {
+  const infra = { name: "infra", terraform: { path: "infra", ...terraform } };
+  return { steps: withApp ? [{ name: "all", manifests: "k8s" }, infra] : [infra] };
+}
+
+/** A project whose step `infra` has this configuration. */
+export function infra(main: string, terraform: object = {}, objects: object[] = []): Project {
+  return project(objects, { config: steps(terraform, objects.length > 0), files: { "infra/main.tf": main } });
+}
+
+export function data(name: string, body = ""): string {
+  return `resource "terraform_data" "${name}" {\n${body}\n}\n`;
+}
