@@ -25,6 +25,7 @@ export * from "./result.ts";
 export * from "./runtime.ts";
 export * from "./spec.ts";
 export * from "./steps.ts";
+export * from "./store-options.ts";
 export * from "./terraform.ts";
 export * from "./text.ts";
 export * from "./unified-diff.ts";

@@ -1,7 +1,5 @@
 import * as z from "zod";
 
-export * from "./store-options.ts";
-
 const resourceSelector = {
   group: z.string().optional().describe("Only resources of this API group."),
   kind: z.string().optional().describe("Only resources of this kind."),

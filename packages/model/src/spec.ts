@@ -2,9 +2,10 @@ import type { HelmRelease } from "./helm-release.ts";
 import type { TargetRef } from "./id.ts";
 import type { JsonObject } from "./json.ts";
 import type { Lane } from "./lane.ts";
-import type { BackendConfig, ClientSettings, ReleaseOptions, StepOptions } from "./options.ts";
+import type { ClientSettings, ReleaseOptions, StepOptions } from "./options.ts";
 import type { Place } from "./problem.ts";
 import type { Recipe } from "./reference.ts";
+import type { BackendConfig, SecretStoreConfig } from "./store-options.ts";
 
 /** One deployment of a project, with the project's and the workspace's settings folded in. */
 export interface Target extends TargetRef {
@@ -28,6 +29,7 @@ export interface Target extends TargetRef {
   options: ReleaseOptions;
   client: ClientSettings;
   backend: BackendConfig;
+  secretStore?: SecretStoreConfig;
 }
 
 export type ResourceType = "Kubernetes" | "Helm" | "Terraform";

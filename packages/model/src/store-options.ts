@@ -129,9 +129,3 @@ export type ProviderConfig<Name extends keyof typeof providers> = z.infer<(typeo
 export function releaseNamespace(backend: BackendConfig): string {
   return backend.configs?.namespace ?? "fairlead-system";
 }
-
-declare module "./spec.ts" {
-  interface Target {
-    secretStore?: SecretStoreConfig;
-  }
-}
