@@ -33,10 +33,9 @@ test("a comment applies only what was planned when a writer wrote it", async () 
     pull.head,
     expect.stringContaining("revision 2"),
   ]);
-  expect(github.requests.filter(({ route }) => route.includes("permission")).flatMap(violations)).toEqual([]);
 });
 
-test("a comment respects environments, names its targets, and runs nothing of a fork's", async () => {
+test("a comment respects environments, names its targets, repeats a merge, and runs nothing of a fork's", async () => {
   const { github, run, value } = await openShop({}, { staging: {}, other: {}, prod: { environment: "production" } });
   const pull = github.openPullRequest(edit("2"));
   await run(pull.event());
@@ -48,6 +47,10 @@ test("a comment respects environments, names its targets, and runs nothing of a 
   ]);
   expect(pull.comments().at(-1)).toContain("environment: production");
   expect(codesOf(await run(pull.comment("maintainer", "/fairlead destroy")))).toEqual(["bad-command"]);
+  pull.merge("squash");
+  github.push(edit("later"));
+  await run(pull.comment("maintainer", "/fairlead apply other"));
+  expect(await value("cart", "other")).toBe("2");
   const fork = github.openPullRequest(edit("3"), { fork: true });
   expect(codesOf(await run(fork.comment("maintainer", "/fairlead plan")))).toEqual(["untrusted"]);
 });

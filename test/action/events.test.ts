@@ -79,6 +79,17 @@ test("the images input overrides an image", async () => {
   expect((await run(github.dispatch(), { images: "web=web:2" })).summary).toContain("image: web:2");
 });
 
+test("the inputs that select steps, and the deploy mode, reach the run", async () => {
+  const steps = ["a", "b", "c", "d"].map((name) => ({ name, manifests: name }));
+  const files = Object.fromEntries(steps.map(({ name }) => [`${name}/map.yaml`, configMap(name)]));
+  const { github, run } = await openShop(files, undefined, { steps });
+  const inputs = { "include-tags": "a, b\nc", "exclude-tags": "b", "exclude-deployment-dirs": "c" };
+  const ran = await run(github.push(), { ...inputs, "max-parallel": "1" });
+  expect(changesOf(ran).filter((line) => /^create .$/.test(line))).toEqual(["create a"]);
+  const poked = await run(github.push(), { "deploy-mode": "poke-images" });
+  expect([poked.result.targets[0].limited, changesOf(poked)]).toEqual(["poke-images", []]);
+});
+
 test.each([
   [{ command: "aply" }, "must be one of"],
   [{ wait: "no" }, "true or false"],

@@ -102,6 +102,7 @@ test("a fork is planned offline, in the job summary, from a shallow clone", asyn
   const ran = await run(pull.event(), {}, { kubeconfig: undefined });
   expect([ran.code, changesOf(ran), github.requests]).toEqual([0, ["update cart"], []]);
   expect(ran.summary).toContain("unchecked");
+  expect((await run(pull.event(), { command: "render" })).outputs.matrix).toContain("staging");
 });
 
 test("pull_request_target runs none of a fork's programs, and refuses a checkout of the base branch", async () => {

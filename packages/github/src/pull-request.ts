@@ -21,13 +21,15 @@ async function runWithApprovals(flow: Flow, number: number | undefined, request:
 }
 
 async function runForFork(flow: Flow, base: string, { command, commit, trustedBase }: Request): Promise<Result> {
+  const request = { command, commit, trustedBase, untrusted: true, kubeconfig: undefined };
+  if (command === "render") return runCommand(flow, { ...request, offline: true });
   if (command !== "plan")
-    fail("untrusted", `A pull request from a fork can only be planned. Remove \`command: ${command}\`.`);
+    fail("untrusted", `A pull request from a fork can only be planned or rendered. Remove \`command: ${command}\`.`);
   if (!(await flow.host.checkout.bring(base))) {
     const remedy = "Give actions/checkout `fetch-depth: 2`.";
     fail("no-base", `The base commit ${base.slice(0, 7)} could not be fetched. ${remedy}`);
   }
-  return runCommand(flow, { command, commit, trustedBase, untrusted: true, offlineBase: base, kubeconfig: undefined });
+  return runCommand(flow, { ...request, offlineBase: base });
 }
 
 async function requestFor(
