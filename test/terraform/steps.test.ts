@@ -109,6 +109,15 @@ output "size" { value = var.size }
     expect(codes(await shop.run("apply"))).toEqual(["terraform-orphan"]);
   });
 
+  test("keeps what a failed apply made", async () => {
+    const failing = 'depends_on = [terraform_data.a]\nprovisioner "local-exec" { command = "exit 3" }';
+    const shop = infra(data("a") + data("b", failing));
+    const failed = await shop.run("apply");
+    expect([names(failed), codes(failed)]).toEqual([["create terraform_data.a"], ["terraform-error"]]);
+    expect((await shop.plan()).changes).toMatchObject([{ action: "replace", needsApproval: true }]);
+    expect(codes(await shop.run("validate"))).toEqual(["unhealthy"]);
+  });
+
   test("adopts imported resources and never destroys them", async () => {
     const main = (more = "") => data("old", more) + data("new");
     const shop = infra(main(), { importedResources: { "terraform_data.old": "legacy" } });
