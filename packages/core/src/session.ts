@@ -13,7 +13,7 @@ import {
   WRITING_COMMANDS,
 } from "@fairlead/model";
 import { Renderer } from "@fairlead/render";
-import { kubernetesRuntime, terraformRuntime } from "@fairlead/runtimes";
+import { helmRuntime, kubernetesRuntime, terraformRuntime } from "@fairlead/runtimes";
 import { policiesOf } from "./policies.ts";
 import type { RunRequest } from "./request.ts";
 import { stepOptionsOf } from "./request-rules.ts";
@@ -96,7 +96,8 @@ export class Session {
   }
 
   #laneRuntime(target: Target, { type, context = target.context }: Lane): Runtime {
-    if (type !== "Terraform") return kubernetesRuntime(() => this.clusterOf({ ...target, context }));
+    if (type !== "Terraform")
+      return (type === "Helm" ? helmRuntime : kubernetesRuntime)(() => this.clusterOf({ ...target, context }));
     return terraformRuntime({
       backend: () => this.#stores.backendsOf(target, () => this.clusterOf(target)).backendOf(target),
       root: repositoryRoot(this.request.directory),

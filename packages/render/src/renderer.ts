@@ -124,13 +124,14 @@ export class Renderer {
     const settled = (await Promise.all(settling)).filter((part) => part !== undefined);
     throwIfAny([...errors, ...settled.flatMap((part) => part.errors)]);
     const steps = rendered.map(
-      ({ name, dependsOn, options, labels, context, recipe, type }): Step => ({
+      ({ name, dependsOn, options, labels, context, recipe, type, helmRelease }): Step => ({
         name,
         dependsOn,
         options,
         ...labels,
         ...(type && { type }),
         ...(context && { context }),
+        ...(helmRelease && { helmRelease }),
         ...(recipe && { recipe: { ...recipe, context } }),
       }),
     );
@@ -142,12 +143,17 @@ export class Renderer {
       );
     warnings.sort((a, b) => (a.place?.line ?? 0) - (b.place?.line ?? 0));
     const amended = await amendResources(resources, rendered, [config, own], shared.onSecret);
+    const types = new Map(steps.map(({ name, type }) => [name, type]));
+    const typed = amended.map((resource) => {
+      const type = types.get(resource.step);
+      return type ? { ...resource, type } : resource;
+    });
     return {
       spec: {
         options: foldOptions<StepOptions>(stepOptionsSchema, [own, config]),
         steps: keepSteps([...steps, ...absent], (step) => !absent.includes(step)),
         resources: tracingCredentials(
-          [...amended, ...rendered.flatMap((step) => step.resources ?? [])],
+          [...typed, ...rendered.flatMap((step) => step.resources ?? [])],
           this.#options.args,
         ),
       },

@@ -12,3 +12,7 @@ export function sharedAnnotation(annotations: Record<string, string> | undefined
   const value = annotations?.[`fairlead.dev/${name}`] ?? annotations?.[`helm.sh/${name}`];
   return value === undefined ? undefined : String(value).trim().toLowerCase();
 }
+
+/** Helm puts these on each object of a release. */
+export const RELEASE_NAME_ANNOTATION = "meta.helm.sh/release-name";
+export const RELEASE_NAMESPACE_ANNOTATION = "meta.helm.sh/release-namespace";

@@ -16,10 +16,15 @@ import {
 import { otherManagers } from "../fields/managers.ts";
 import type { Intent } from "../fields/ownership.ts";
 import { type Item, ownedBy, ownerLabelOf, selects } from "../item.ts";
+import { RELEASE_NAME_ANNOTATION } from "../labels.ts";
 import { lastApplied } from "../secrets.ts";
 import type { Survey } from "./survey.ts";
 
 const REPLICAS = ["spec", "replicas"];
+
+function isInHelmRelease({ metadata }: KubeObject): boolean {
+  return metadata.annotations?.[RELEASE_NAME_ANNOTATION] !== undefined;
+}
 
 function ignoredFields({ object, step }: Item): string[] {
   return (step.options.ignoreFields ?? []).filter((rule) => selects(rule, object)).flatMap(({ paths }) => paths);
@@ -105,7 +110,7 @@ export async function intentFor(
   return {
     desired: ownedBy(survey.owner, object),
     previous,
-    adopting: ownerLabelOf(live) === undefined,
+    adopting: ownerLabelOf(live) === undefined || (isInHelmRelease(live) && !isInHelmRelease(object)),
     force: step.options.forceApply === true,
     take: !autoscaler && survey.recordOf(item)?.autoscaled ? [REPLICAS] : [],
     leave: [...ignored, ...(autoscaler && !wakes ? [REPLICAS] : [])],

@@ -18,7 +18,7 @@ const NOTHING_PENDING: Pending = {
   stepChanged: false,
 };
 /** The step of what no step renders. */
-const TARGET_STEP: Step = { name: "(target)", dependsOn: [], options: {} };
+export const TARGET_STEP: Step = { name: "(target)", dependsOn: [], options: {} };
 
 /** Plans all of a spec's objects at once. Each waits only for its namespace and its CRD, and only if it must. */
 export class ObjectPlanner {

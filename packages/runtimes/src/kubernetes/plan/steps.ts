@@ -29,13 +29,13 @@ function attemptAt(step: string, install: boolean, survey: Survey): Attempt {
 }
 
 /** Something already runs under this step's name, so it is adopted or renamed, not installed. */
-function isInstalled(outcomes: Outcome[]): boolean {
+export function isInstalled(outcomes: Outcome[]): boolean {
   return outcomes.some(
     ({ live }) => live && !live.metadata.deletionTimestamp && !dataLostWith(live) && !hasKeepPolicy(live),
   );
 }
 
-function hookHelpers(planner: ObjectPlanner): Pick<HookPlanInput, "lookAhead" | "guarded"> {
+export function hookHelpers(planner: ObjectPlanner): Pick<HookPlanInput, "lookAhead" | "guarded"> {
   return { lookAhead: (item) => planner.lookAhead(item), guarded: (item, work) => planner.guarded(item, work) };
 }
 

@@ -14,11 +14,20 @@ import {
   type Resource,
   type ResourceRecord,
 } from "@fairlead/model";
+import type { Intent } from "../fields/ownership.ts";
 import { HASH_SEPARATOR, hashOf, type Item, refOf } from "../item.ts";
 import { unlessForbidden } from "../refusal.ts";
 import { learnSecretValues } from "../secrets.ts";
 import { LiveObjects } from "./live.ts";
+import type { Call, Preview } from "./preview.ts";
 import { Supplies, scaledBy, scaleKey } from "./supplies.ts";
+
+export interface UpdateRequest {
+  item: Item;
+  call: Call;
+  live: KubeObject;
+  intent: Intent;
+}
 
 /** What the planning of one target's objects shares. Every look-up is made at most once. */
 export class Survey {
@@ -33,6 +42,8 @@ export class Survey {
   readonly records: Map<string, ResourceRecord>;
   readonly errors: Problem[] = [];
   readonly warnings: Problem[] = [];
+  /** Set where another program will do the writing, to dry-run its request in place of ours. */
+  previewUpdate?: (request: UpdateRequest) => Promise<Preview>;
   readonly #autoscalers = new Map<string | undefined, Promise<KubeObject[]>>();
 
   constructor(cluster: Cluster, input: PlanInput) {

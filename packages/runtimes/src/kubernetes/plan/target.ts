@@ -7,7 +7,7 @@ import { findRemoval, keepNeededContainers, type Removal } from "./removals.ts";
 import { hookRecords, planRemovedSteps, planSteps } from "./steps.ts";
 import { Survey } from "./survey.ts";
 
-function refuseShared(survey: Survey): void {
+export function refuseShared(survey: Survey): void {
   for (const resource of survey.input.spec.resources) {
     const other = survey.input.neighbours.claimant(resource.id);
     if (!other) continue;

@@ -161,7 +161,9 @@ export async function planUpdate(
   const { replaceOnError, forceReplaceOnError } = item.step.options;
   let preview: Preview;
   try {
-    preview = await previewUpdate(dryRunCall(item, address, survey), settlement, live, replaceOnError === true);
+    const call = dryRunCall(item, address, survey);
+    preview = await (survey.previewUpdate?.({ item, call, live, intent }) ??
+      previewUpdate(call, settlement, live, replaceOnError === true));
   } catch (error) {
     const replaceable =
       isMalformed(error) && (immutableFields(error).length > 0 || (forceReplaceOnError && !pending.definition));

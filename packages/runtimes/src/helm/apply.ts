@@ -1,0 +1,217 @@
+import {
+  type ApplyContext,
+  FairleadError,
+  groupKind,
+  identityOf,
+  memo,
+  problem,
+  problemsOf,
+  type Step,
+} from "@fairlead/model";
+import { deleteExactly, neededDeadline, servedAddress, untilGone } from "../kubernetes/apply/patience.ts";
+import { write } from "../kubernetes/apply/write.ts";
+import { Waiter } from "../kubernetes/health/wait.ts";
+import { type Item, ownedBy, recordOf } from "../kubernetes/item.ts";
+import { CRD, JOB } from "../kubernetes/kinds.ts";
+import { intentFor, saltOf } from "../kubernetes/plan/intent.ts";
+import { type Outcome, provenRecord } from "../kubernetes/plan/outcome.ts";
+import type { Survey } from "../kubernetes/plan/survey.ts";
+import { hasStatus } from "../kubernetes/refusal.ts";
+import { namespaceObject } from "./foundations.ts";
+import { type Found, holdsAll, readLive, watchWorkloads } from "./observe.ts";
+import type { ReleasePlan } from "./plan-step.ts";
+import { afterHelm, beforeHelm, bodyOf, type Update } from "./update.ts";
+import { runUpgrade } from "./upgrade.ts";
+
+/** Carries out the `helmRelease` steps of one plan. Helm deletes nothing here: that is left to pruning. */
+export class Applier {
+  readonly #survey: Survey;
+  readonly #plans: ReleasePlan[];
+  readonly #foundations: Outcome[];
+  readonly #laid = new Map<Outcome, Promise<void>>();
+
+  constructor(survey: Survey, plans: ReleasePlan[], foundations: Outcome[]) {
+    this.#survey = survey;
+    this.#plans = plans;
+    this.#foundations = foundations;
+  }
+
+  async applyStep(step: Step, gate: boolean, given: ApplyContext): Promise<boolean> {
+    const survey = this.#survey;
+    const plan = this.#plans.find(({ name }) => name === step.name) as ReleasePlan;
+    const { skipAwait, waitForJobs, timeout } = plan.release.config.options;
+    const ownDeadline = given.deadline && timeout ? performance.now() + timeout * 1000 : given.deadline;
+    const context = { ...given, deadline: step.options.noWait ? undefined : ownDeadline };
+    const deadline = skipAwait ? undefined : context.deadline;
+    const waiter = new Waiter(survey.cluster, survey.owner, survey.input.masker, context);
+    try {
+      await Promise.all(
+        this.#foundations.map((outcome) => memo(this.#laid, outcome, () => this.#lay(outcome, waiter, context))),
+      );
+      const written = plan.run && (await this.#upgrade(plan, deadline !== undefined, context));
+      if (deadline === undefined) return true;
+      // Helm knows nothing of `healthPolicy`, and Helm 3 nothing of custom resources.
+      const awaited = plan.outcomes.filter(
+        ({ item, change }) => (change || gate || plan.resumed) && (waitForJobs || groupKind(item.object) !== JOB),
+      );
+      await Promise.all(
+        awaited.map(async ({ item }) => {
+          const address = await servedAddress(survey.cluster, item.object, context);
+          await waiter.untilHealthy(item, address, deadline, written?.get(item)?.live);
+        }),
+      );
+      return true;
+    } finally {
+      waiter.close();
+    }
+  }
+
+  async #lay({ item, live, change }: Outcome, waiter: Waiter, context: ApplyContext): Promise<void> {
+    const address = await servedAddress(this.#survey.cluster, item.object, context);
+    const { answer } = await write({ item, live, change }, address, this.#survey, context);
+    if (change) context.done(change);
+    if (groupKind(answer) === CRD) await waiter.untilHealthy(item, address, neededDeadline(context), answer);
+  }
+
+  /** Helm stores its record before any object, also where the chart or another step brings the namespace. */
+  async #openNamespace(name: string, context: ApplyContext): Promise<void> {
+    const { cluster, supplies } = this.#survey;
+    if (!supplies.namespace(name)) return;
+    const { fence, signal } = context;
+    const address = await servedAddress(cluster, namespaceObject(name), context);
+    if (await cluster.get(address, { metadataOnly: true, signal })) return;
+    await cluster.create({ type: address.type }, namespaceObject(name), { fence, signal }).catch((error) => {
+      if (!hasStatus(error, 409)) throw error;
+    });
+  }
+
+  /** Of the objects that Helm will find, from their live state now, since an autoscaler may have acted since the plan. */
+  async #updatesOf(
+    { outcomes, release, name, record }: ReleasePlan,
+    context: ApplyContext,
+  ): Promise<Map<Item, Update>> {
+    const survey = this.#survey;
+    const { fence, signal } = context;
+    const staying = outcomes.filter(({ live, change }) => live && (!change || change.action === "update"));
+    const found = await readLive(
+      staying.map(({ item }) => item),
+      survey,
+      signal,
+    );
+    const stepChanged = survey.input.ledger.steps[name]?.digest !== record.digest;
+    const updates = staying.map(async ({ item, intent: planned, prelude }): Promise<[Item, Update][]> => {
+      const { address, live } = found.get(item) ?? {};
+      if (!address || !live) return [];
+      const intent = planned ?? (await intentFor(item, live, stepChanged, survey));
+      const body = bodyOf(live, intent, await release.lastSent(item));
+      return [
+        [
+          item,
+          { item, live, intent, body, prelude, call: { cluster: survey.cluster, address, options: { fence, signal } } },
+        ],
+      ];
+    });
+    return new Map((await Promise.all(updates)).flat());
+  }
+
+  /** Helm undoes a failure by deleting all that the last revision lacked, also what was there before. */
+  async #isAtomic({ release }: ReleasePlan, updates: Map<Item, Update>, context: ApplyContext): Promise<boolean> {
+    if (!release.config.options.atomic) return false;
+    const listed = await release.manifest();
+    const adopted = [...updates.keys()].find(({ id }) => !listed.has(identityOf(id)));
+    if (!adopted) return true;
+    const message = `atomic is off for this run, since undoing it would delete ${adopted.id}, which was there before.`;
+    context.warn(problem("atomic-off", message, release.storage));
+    return false;
+  }
+
+  async #upgrade(plan: ReleasePlan, wait: boolean, context: ApplyContext): Promise<Found> {
+    const survey = this.#survey;
+    const { release, outcomes } = plan;
+    const { storage } = release;
+    const [planned, history, updates] = await Promise.all([
+      release.history(),
+      storage.history(context.signal),
+      this.#updatesOf(plan, context),
+      this.#openNamespace(release.config.namespace, context),
+    ]);
+    if (history.latest?.stored.metadata.uid !== planned.latest?.stored.metadata.uid) storage.failAsChanged();
+    await storage.settle(history, context);
+    const changed = outcomes.filter(({ change }) => change);
+    await Promise.all(
+      changed.map(async ({ item, live, change }) => {
+        const update = updates.get(item);
+        if (update) return beforeHelm(update, release);
+        if (!live) return;
+        const address = await servedAddress(survey.cluster, item.object, context);
+        if (change?.action === "replace") await deleteExactly(survey.cluster, address, live, context);
+        await untilGone(survey.cluster, address, live, context);
+      }),
+    );
+
+    const bodies = outcomes.map(({ item }) => updates.get(item)?.body ?? ownedBy(survey.owner, item.object));
+    const upgrade = { plan, bodies, wait, atomic: await this.#isAtomic(plan, updates, context) };
+    const identities = new Set(outcomes.map(({ item }) => identityOf(item.id)));
+    const run = (): Promise<void> => runUpgrade(upgrade, context);
+    const stopWatching = watchWorkloads(wait || upgrade.atomic ? changed.map(({ item }) => item) : [], survey, context);
+    try {
+      await (history.base ? storage.withTrimmed(history.base, (one) => identities.has(one), context, run) : run());
+    } catch (error) {
+      const troubles = stopWatching();
+      if (!context.signal.aborted) await this.#recordResults(changed, updates, false, context);
+      else if (!context.fence.signal.aborted) await this.#settleOwn(plan, context);
+      throw troubles.length > 0 && !context.signal.aborted
+        ? new FairleadError([...problemsOf(error), ...troubles])
+        : error;
+    }
+    stopWatching();
+    await Promise.all(
+      changed.flatMap(({ item }) => updates.get(item) ?? []).map((update) => afterHelm(update, release)),
+    );
+    for (const { change, item } of plan.hookRuns.flatMap(({ hooks }) => hooks)) {
+      context.record(recordOf(item, { hash: item.hash }));
+      context.done(change);
+    }
+    if (plan.change) context.done(plan.change);
+    // The chart may have brought new kinds.
+    if (outcomes.some(({ item, change }) => change && groupKind(item.object) === CRD))
+      survey.cluster.refreshDiscovery();
+    return this.#recordResults(changed, updates, true, context);
+  }
+
+  /** A cancelled run leaves no revision pending. */
+  async #settleOwn({ release: { storage } }: ReleasePlan, context: ApplyContext): Promise<void> {
+    const history = await storage.history();
+    if (history.latest?.byFairlead && storage.isOurs(history)) await storage.settle(history, context);
+  }
+
+  /** Someone may have edited an object while Helm waited, so only one that is as it was sent may be skipped later. */
+  async #recordResults(
+    changed: Outcome[],
+    updates: Map<Item, Update>,
+    succeeded: boolean,
+    context: ApplyContext,
+  ): Promise<Found> {
+    const survey = this.#survey;
+    const found = await readLive(
+      changed.map(({ item }) => item),
+      survey,
+      context.signal,
+    );
+    for (const { item, change, intent } of changed) {
+      const live = found.get(item)?.live;
+      const isAsSent = holdsAll(live, updates.get(item)?.body ?? item.object);
+      if (change && (succeeded || isAsSent)) context.done(change);
+      if (!succeeded) continue;
+      const autoscaled = survey.supplies.autoscalerOf(item.object) !== undefined;
+      const proof = {
+        salt: saltOf(item, survey),
+        autoscaled,
+        leftFields: true,
+        volatile: intent?.volatile || !isAsSent,
+      };
+      context.record(live ? provenRecord(item, { ...proof, live, answer: live }) : recordOf(item, { hash: item.hash }));
+    }
+    return found;
+  }
+}

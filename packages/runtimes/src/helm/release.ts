@@ -1,0 +1,52 @@
+import { type HelmRecord, type HelmRelease, identityOf, type JsonObject, once, type Step } from "@fairlead/model";
+import type { Item } from "../kubernetes/item.ts";
+import type { Survey } from "../kubernetes/plan/survey.ts";
+import type { Helm } from "./program.ts";
+import { type History, type Manifest, Storage } from "./storage.ts";
+
+/** How Helm writes an object that exists. */
+export type Method = "server-side" | "client-side" | "replace";
+
+/** A `helmRelease` step and what Helm has stored of it. Each thing is read at most once, and only if asked for. */
+export class Release {
+  readonly step: Step;
+  readonly config: HelmRelease;
+  readonly storage: Storage;
+  readonly survey: Survey;
+  readonly helm: Helm;
+
+  constructor(step: Step, survey: Survey, helm: Helm) {
+    this.step = step;
+    this.config = step.helmRelease as HelmRelease;
+    this.storage = new Storage(this.config, survey);
+    this.survey = survey;
+    this.helm = helm;
+  }
+
+  readonly history: () => Promise<History> = once(() => this.storage.history(this.survey.input.signal));
+
+  readonly #deployed: () => Promise<HelmRecord | undefined> = once(async () => {
+    const { base } = await this.history();
+    return base && this.storage.read(base);
+  });
+
+  /** That of the deployed revision. */
+  readonly manifest: () => Promise<Manifest> = once(async () =>
+    this.storage.manifestOf((await this.#deployed())?.manifest),
+  );
+
+  /** As Helm 4 does by default, a release keeps the method that it was installed with. */
+  async method(): Promise<Method> {
+    if (this.config.options.forceUpdate) return "replace";
+    const [major, deployed] = await Promise.all([this.helm.major(), this.#deployed()]);
+    return major > 3 && (!deployed || deployed.apply_method === "ssa") ? "server-side" : "client-side";
+  }
+
+  /** What the object was last given, by Helm or by a step of another kind. */
+  async lastSent(item: Item): Promise<JsonObject | undefined> {
+    const identity = identityOf(item.id);
+    const listed = (await this.manifest()).get(identity)?.object;
+    if (listed || !this.survey.recordOf(item)) return listed;
+    return (await this.survey.past()).get(identity)?.[0]?.attributes;
+  }
+}

@@ -1,0 +1,174 @@
+import { gzipSync } from "node:zlib";
+import type { Address, Cluster, KubeObject } from "@fairlead/kube";
+import {
+  type ApplyContext,
+  decodeHelmRecord,
+  dumpYaml,
+  fail,
+  formatId,
+  HELM_LABELS,
+  type HelmHistory,
+  type HelmLocation,
+  type HelmRecord,
+  type HelmRevision,
+  helmHistoryOf,
+  helmSelector,
+  identityOf,
+  isObject,
+  type Json,
+  parseId,
+  parseYamlDocuments,
+  stringifyJson,
+  withValue,
+} from "@fairlead/model";
+import { refOf } from "../kubernetes/item.ts";
+import type { Survey } from "../kubernetes/plan/survey.ts";
+
+export type History = HelmHistory<KubeObject>;
+export type Revision = HelmRevision<KubeObject>;
+/** A revision's ordinary objects, by identity. */
+export type Manifest = Map<string, { id: string; object: KubeObject }>;
+
+const API_VERSION = "helm.sh/v3";
+const KINDS = { Secret: "Release", ConfigMap: "ConfigMapRelease" };
+const SETTLED = ["deployed", "failed", "uninstalled"];
+
+export function releaseId({ kind, namespace, name }: HelmLocation): string {
+  return formatId({ apiVersion: API_VERSION, kind: KINDS[kind], namespace, name });
+}
+
+/** Undefined for the id of anything but a Helm release. */
+export function locationOf(id: string): HelmLocation | undefined {
+  const { apiVersion, kind, namespace = "", name } = parseId(id);
+  return apiVersion === API_VERSION
+    ? { kind: kind === KINDS.Secret ? "Secret" : "ConfigMap", namespace, name }
+    : undefined;
+}
+
+export function manifestText(objects: Json[]): string {
+  return objects.map((object) => `---\n${dumpYaml(object)}`).join("");
+}
+
+function objectsIn(document: Json): KubeObject[] {
+  if (!isObject(document)) return [];
+  const isList = String(document.kind).endsWith("List") && Array.isArray(document.items);
+  if (isList) return (document.items as Json[]).flatMap(objectsIn);
+  return isObject(document.metadata) ? [document as KubeObject] : [];
+}
+
+/** The Secrets or ConfigMaps in which Helm keeps one release. */
+export class Storage {
+  readonly location: HelmLocation;
+  readonly id: string;
+  readonly #survey: Survey;
+  readonly #cluster: Cluster;
+  readonly #collection: Address;
+
+  constructor(location: HelmLocation, survey: Survey) {
+    const { kind, namespace } = location;
+    this.location = location;
+    this.id = releaseId(location);
+    this.#survey = survey;
+    this.#cluster = survey.cluster;
+    this.#collection = {
+      type: { apiVersion: "v1", kind, plural: `${kind.toLowerCase()}s`, namespaced: true },
+      namespace,
+    };
+  }
+
+  /** One request, for labels alone. */
+  async history(signal?: AbortSignal): Promise<History> {
+    const options = { labelSelector: helmSelector(this.location), metadataOnly: true, signal };
+    return helmHistoryOf((await this.#cluster.list(this.#collection, options)).items);
+  }
+
+  /** Hand-made revisions inherit the label, so this holds for a release that was changed by hand too. */
+  isOurs({ latest }: History): boolean {
+    return this.#survey.owners.includes(latest?.labels[HELM_LABELS.owner] ?? "");
+  }
+
+  /** Fails unless the release is idle, or was left busy by a run of this target that was cut short. */
+  refuseIfBusy(history: History): void {
+    const { latest, revisions } = history;
+    if (!latest || !/^pending|^uninstalling/.test(latest.status)) return;
+    const cutShort = this.#survey.input.ledger.releases.at(-1)?.phase !== "succeeded";
+    const before = revisions.at(-2);
+    // Helm's own rollback and uninstall set no labels.
+    const undoes = latest.status === "pending-rollback" && before?.byFairlead && before.status === "failed";
+    const begunHere = latest.status === "uninstalling" || undoes ? cutShort : latest.byFairlead;
+    if (this.isOurs(history) && begunHere) return;
+    const { name, namespace } = this.location;
+    const remedy = `If that run is dead, settle it with \`helm rollback -n ${namespace} ${name}\` or \`helm uninstall\`.`;
+    const message = `The Helm release ${name} is ${latest.status} at revision ${latest.number}, which someone else began.`;
+    fail("helm-busy", `${message} ${remedy}`, { id: this.id });
+  }
+
+  async read(revision: Revision): Promise<HelmRecord> {
+    return decodeHelmRecord((await this.#whole(revision)) ?? this.failAsChanged());
+  }
+
+  async manifestOf(text = ""): Promise<Manifest> {
+    const objects = parseYamlDocuments(text, `the manifest of ${this.id}`).flatMap(objectsIn);
+    const entries = objects.map(async (object) => {
+      const ref = refOf(object);
+      const namespaced = (await this.#survey.addressOf(ref))?.type.namespaced ?? true;
+      const id = formatId({ ...ref, namespace: namespaced ? ref.namespace || this.location.namespace : undefined });
+      return [identityOf(id), { id, object }] as const;
+    });
+    return new Map(await Promise.all(entries));
+  }
+
+  failAsChanged(): never {
+    const message = `The Helm release ${this.location.name} was changed after it was planned. Run again.`;
+    return fail("changed-meanwhile", message, { id: this.id });
+  }
+
+  /** Helm refuses to go on from a revision that never ended. */
+  async settle({ latest }: History, context: ApplyContext): Promise<void> {
+    if (!latest || SETTLED.includes(latest.status)) return;
+    const info = { status: "failed", description: "Interrupted" };
+    await this.#edit(latest, (record) => ({ ...record, info: { ...record.info, ...info } }), context);
+  }
+
+  /** Helm deletes what a revision's manifest lists. While `use` runs, that lists only what `stays`. */
+  async withTrimmed(
+    revision: Revision,
+    stays: (identity: string) => boolean,
+    context: ApplyContext,
+    use: () => Promise<void>,
+  ): Promise<void> {
+    const { manifest } = await this.read(revision);
+    const all = [...(await this.manifestOf(manifest))];
+    const kept = all.flatMap(([identity, { object }]) => (stays(identity) ? [object] : []));
+    if (kept.length === all.length) return use();
+    await this.#edit(revision, (record) => ({ ...record, manifest: manifestText(kept) }), context);
+    try {
+      await use();
+    } finally {
+      if (!context.fence.signal.aborted) await this.#edit(revision, (record) => ({ ...record, manifest }), context);
+    }
+  }
+
+  /** Has Helm forget the release, and touches none of its objects. */
+  async erase({ revisions }: History, { fence, signal }: ApplyContext): Promise<void> {
+    // The latest goes last, so that what a killed run leaves is still known to be ours.
+    for (const { stored } of revisions) {
+      const { name, uid } = stored.metadata;
+      await this.#cluster.delete({ ...this.#collection, name }, { uid, fence, signal });
+    }
+  }
+
+  #whole({ stored }: Revision): Promise<KubeObject | undefined> {
+    return this.#cluster.get({ ...this.#collection, name: stored.metadata.name });
+  }
+
+  async #edit(revision: Revision, edit: (record: HelmRecord) => HelmRecord, { fence }: ApplyContext): Promise<void> {
+    const stored = await this.#whole(revision);
+    if (!stored) return;
+    const record = edit(await decodeHelmRecord(stored));
+    const encoded = gzipSync(stringifyJson(record)).toString("base64");
+    const release = stored.kind === "Secret" ? Buffer.from(encoded).toString("base64") : encoded;
+    const edited = withValue({ ...stored, data: { release } }, ["metadata", "labels", "status"], record.info.status);
+    await this.#cluster.replace({ ...this.#collection, name: stored.metadata.name }, edited, { fence });
+  }
+}
