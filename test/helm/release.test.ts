@@ -112,7 +112,7 @@ test.concurrent("a killed run takes Helm along, and its pending release recovers
   expect(await app.statuses()).toEqual(["failed", "deployed"]);
 
   await app.helm("upgrade", "web", "./app");
-  expect(actions(await app.plan())).toEqual(["update Release/web"]);
+  expect(actions(await app.plan())).toEqual(["update ConfigMap/a"]);
   await app.kubectl(["label", "--overwrite", "secret", "sh.helm.release.v1.web.v3", "status=pending-upgrade"]);
   expect(codes(await app.run("apply"))).toEqual(["helm-busy"]);
 });

@@ -28,8 +28,12 @@ export interface LeavingRelease {
 }
 
 /** Whether any step of this target, or another target of the run, renders the object. */
-export function wantedBy({ input: { spec, target, neighbours } }: Survey): (id: string) => boolean {
-  const specs = [spec, ...neighbours.upstream.flatMap((other) => (other.target === target ? other.spec : []))];
+export function wantedBy({ input: { spec, target, neighbours, withheld = [] } }: Survey): (id: string) => boolean {
+  const specs = [
+    spec,
+    { resources: withheld },
+    ...neighbours.upstream.flatMap((other) => (other.target === target ? other.spec : [])),
+  ];
   const identities = new Set(specs.flatMap(({ resources }) => resources.map(({ id }) => identityOf(id))));
   return (id) => identities.has(identityOf(id)) || neighbours.claimant(id) !== undefined;
 }

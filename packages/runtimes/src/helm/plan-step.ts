@@ -120,6 +120,7 @@ export async function planRelease(
   const hookRuns: HookRun[] = withHooks && purpose !== "drift" ? await planHookRuns(input, survey) : [];
   const isShown =
     outcomes.some(({ change }) => change) ||
+    survey.input.withheld?.some((resource) => resource.step === name) ||
     removals.some(({ record, change }) => change && record.step === name && !record.orphan);
   const action = history.base ? "update" : "create";
   return {
