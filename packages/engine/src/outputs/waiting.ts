@@ -123,7 +123,7 @@ export class WaitingPlanner {
   #uncheckedChange(resource: Resource, past: Spec | undefined): PlannedChange {
     const { id, step, context, type } = resource;
     const references = [...new Set(this.#pending.get(locatedId(resource)))];
-    const exists = this.#recordsOf(resource).some(({ uid }) => uid !== undefined || type !== "Kubernetes");
+    const exists = this.#recordsOf(resource).some(({ uid }) => uid !== undefined || type === "Terraform");
     const before = exists
       ? (past?.resources.filter((old) => locatedIdentity(old) === locatedIdentity(resource)) ?? [])
       : [];
