@@ -5,9 +5,11 @@ import {
   claim,
   codes,
   configMap,
+  crd,
   deployment,
   images,
   job,
+  manifest,
   secret,
   spawnFairlead,
   toolEnv,
@@ -86,6 +88,21 @@ describe.each([
     await app.apply();
     expect((await app.live(configMap("a"))).data.at).toBe("two 2 true");
     expect((await app.plan()).changes).toEqual([]);
+  });
+
+  test.concurrent("crds/ is created once and kept, and a custom resource's drift is undone", async () => {
+    const app = release([], { ...quick, helmReleaseSettings: { driver: "configmap" } });
+    const group = `${app.name}.example.com`;
+    const parcel = manifest(`${group}/v1`, "Parcel", "x", { spec: { size: 1 } });
+    app.template([parcel]);
+    app.write({ "app/crds/parcel.yaml": crd(group, "Parcel") });
+    await app.apply();
+    expect((await app.plan()).changes).toEqual([]);
+    await app.patch(parcel, { spec: { size: 2 } });
+    await app.apply();
+    expect((await app.live(parcel)).spec.size).toBe(1);
+    expect(actions(await app.must("destroy"))).toEqual(["delete Parcel/x"]);
+    await app.kubectl(["delete", "crd", `parcels.${group}`]);
   });
 
   test.concurrent("atomic undoes a failed upgrade", async () => {

@@ -1,6 +1,7 @@
 import {
   type ApplyContext,
   FairleadError,
+  fail,
   groupKind,
   identityOf,
   memo,
@@ -8,7 +9,7 @@ import {
   problemsOf,
   type Step,
 } from "@fairlead/model";
-import { deleteExactly, neededDeadline, servedAddress, untilGone } from "../kubernetes/apply/patience.ts";
+import { deleteExactly, neededDeadline, poll, servedAddress, untilGone } from "../kubernetes/apply/patience.ts";
 import { write } from "../kubernetes/apply/write.ts";
 import { Waiter } from "../kubernetes/health/wait.ts";
 import { type Item, ownedBy, recordOf } from "../kubernetes/item.ts";
@@ -70,7 +71,14 @@ export class Applier {
     const address = await servedAddress(this.#survey.cluster, item.object, context);
     const { answer } = await write({ item, live, change }, address, this.#survey, context);
     if (change) context.done(change);
-    if (groupKind(answer) === CRD) await waiter.untilHealthy(item, address, neededDeadline(context), answer);
+    if (groupKind(answer) !== CRD) return;
+    // Watches go by the owner label, which it lacks.
+    const isEstablished = async (): Promise<true | undefined> => {
+      const now = await this.#survey.cluster.get(address, { signal: context.signal });
+      return (now && (await waiter.judgeNow(item, address, now)).state === "ready") || undefined;
+    };
+    if (await poll(isEstablished, neededDeadline(context), context.signal)) return;
+    fail("timeout", `${item.id} was not established within the timeout. Look at its status.`, item.resource);
   }
 
   /** Helm stores its record before any object, also where the chart or another step brings the namespace. */
@@ -173,8 +181,8 @@ export class Applier {
       context.done(change);
     }
     if (plan.change) context.done(plan.change);
-    // The chart may have brought new kinds.
-    if (outcomes.some(({ item, change }) => change && groupKind(item.object) === CRD))
+    // The chart or its crds/ may have brought new kinds.
+    if ([...this.#foundations, ...outcomes].some(({ item, change }) => change && groupKind(item.object) === CRD))
       survey.cluster.refreshDiscovery();
     return this.#recordResults(changed, updates, true, context);
   }
