@@ -149,7 +149,12 @@ export async function runOnClusters(
       project,
       target,
     });
-    return { ...finding, ...job.rendering?.seenImages(finding), ...(limited && { limited }) };
+    return {
+      ...finding,
+      ...job.rendering?.seenImages(finding),
+      ...job.rendering?.objectsHash(),
+      ...(limited && { limited }),
+    };
   };
   const maxParallel = WRITING_COMMANDS.includes(command) ? request.maxParallel : undefined;
   const findings = await forEach(targets, roster, order, work, maxParallel);

@@ -1,11 +1,13 @@
 import type { Finding, History, RenderedGoal, Rendering } from "@fairlead/engine";
 import {
+  digest,
   FairleadError,
   type ImageOverride,
   locatedIdentity,
   type Problem,
   type SeenImage,
   type Spec,
+  stringifyJson,
 } from "@fairlead/model";
 import { settingsOf, slotsIn } from "@fairlead/render";
 import {
@@ -82,6 +84,13 @@ export class TargetRendering implements Rendering {
       return deployedImage ? { ...seen, deployedImage } : seen;
     });
     return seenImages.length > 0 ? { seenImages } : {};
+  }
+
+  objectsHash(): Pick<Finding, "objectsHash"> {
+    const key = this.#request.objectsKey;
+    if (key === undefined) return {};
+    const objects = this.spec.resources.map(({ attributes }) => attributes);
+    return { objectsHash: digest(stringifyJson([key, objects, this.#seen.map(([, seen]) => seen.resultImage)])) };
   }
 
   #overridden(recorded: ImageOverride[]): Overridden {

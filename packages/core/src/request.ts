@@ -1,5 +1,6 @@
 import type { Checkpoints } from "@fairlead/engine";
 import type {
+  Allowance,
   BackendConfig,
   Command,
   Event,
@@ -88,6 +89,10 @@ export interface RunRequest extends Checkpoints, ApplyOptions, StepSelection {
   migrateFrom?: BackendConfig;
   /** The checkout comes from a fork: run none of its programs, and let no chart read the cluster. */
   untrusted?: boolean;
+  /** Refuses the programs, variables, backends and secret stores that it does not name. Default: all are allowed. */
+  allow?: Allowance;
+  /** Asks for each target's `objectsHash`. Objects may hold secrets, so it is keyed with this. */
+  objectsKey?: string;
   /** A kubeconfig's content. Default: the files that kubectl would read. */
   kubeconfig?: string;
   /** Recorded in releases. Default: the checkout's HEAD. */

@@ -57,6 +57,7 @@ export class Session {
     this.renderer = new Renderer({
       args,
       untrusted,
+      allow: request.allow,
       signal,
       onSecret: (value) => masker.add(value),
       capabilitiesOf: (target) => this.clusterOf(target).capabilities,
@@ -102,6 +103,7 @@ export class Session {
       backend: () => this.#stores.backendsOf(target, () => this.clusterOf(target)).backendOf(target),
       root: repositoryRoot(this.request.directory),
       untrusted: this.request.untrusted === true,
+      allow: this.request.allow,
       onClose: (cleanUp) => this.#cleanUps.push(cleanUp),
     });
   }

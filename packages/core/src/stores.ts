@@ -1,7 +1,15 @@
 import { resolve } from "node:path";
 import type { Binding } from "@fairlead/engine";
 import type { Cluster } from "@fairlead/kube";
-import { fail, type Masker, memo, type Resolver, repositoryRoot, type Target } from "@fairlead/model";
+import {
+  fail,
+  type Masker,
+  memo,
+  type Resolver,
+  repositoryRoot,
+  requireSecretStore,
+  type Target,
+} from "@fairlead/model";
 import { openSecretStore, type Surroundings, secretResolver, Whereabouts } from "@fairlead/stores";
 import type { RunRequest } from "./request.ts";
 
@@ -30,6 +38,7 @@ export class Stores {
       cluster,
       directory: resolve(this.#root, path),
       buckets: this.#buckets,
+      allow: this.#request.allow,
     });
     return {
       backendOf: (ref) => whereabouts.backendOf(ref),
@@ -45,6 +54,7 @@ export class Stores {
         if (this.#request.untrusted && !secretStore.provider.fake) {
           fail("untrusted", "No secret store is read, and no plug-in run, for an untrusted checkout, such as a fork.");
         }
+        requireSecretStore(this.#request.allow, secretStore);
         return openSecretStore(secretStore, this.#root, {
           signal: this.#signal,
           onSecret: (value) => this.#masker.add(value),

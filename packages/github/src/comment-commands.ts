@@ -8,7 +8,7 @@ import { type Flow, type Outcome, publishFailure, publishNothing, runCommand } f
 import { onMerge } from "./merge.ts";
 import { findMerge } from "./merge-result.ts";
 import { onPullRequest } from "./pull-request.ts";
-import { orAbsent } from "./repository.ts";
+import { orAbsent, type Repository } from "./repository.ts";
 import { plannedChanges, reviewStrictly } from "./review.ts";
 import { type CommentTrigger, type PullRequestTrigger, pullRequestOf } from "./trigger.ts";
 
@@ -16,7 +16,7 @@ type Handler = (flow: Flow, comment: CommentTrigger, pull: FullPull) => Promise<
 
 const USAGE = "Write `/fairlead plan`, or `/fairlead` and `apply`, `rollback` or `resume` with optional target names.";
 
-async function mayWrite({ repository }: Flow, username: string): Promise<boolean> {
+export async function mayWrite(repository: Repository, username: string): Promise<boolean> {
   const found = await orAbsent(
     repository.call(`read the permission of ${username}`, (api, common) =>
       api("GET /repos/{owner}/{repo}/collaborators/{username}/permission", { ...common, username }),
@@ -129,7 +129,8 @@ export async function onComment(flow: Flow, comment: CommentTrigger): Promise<Ou
   const { host, job, repository } = flow;
   if (job.preview || (job.command && job.command !== comment.command)) return publishNothing(host);
   // No reply, or anyone could make the token write.
-  if (!(await mayWrite(flow, comment.author))) fail("not-permitted", `${comment.author} has no write permission.`);
+  if (!(await mayWrite(repository, comment.author)))
+    fail("not-permitted", `${comment.author} has no write permission.`);
   const handler = HANDLERS.get(comment.command);
   let outcome: Outcome;
   try {

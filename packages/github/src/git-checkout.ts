@@ -10,6 +10,19 @@ export interface Commit {
   parents: string[];
 }
 
+/** The environment under which git sends the token to `serverUrl`, and nowhere else. */
+export function gitCredentials(access: { serverUrl: string; token: string }): Record<string, string> {
+  const key = `http.${access.serverUrl}/.extraheader`;
+  return {
+    GIT_CONFIG_COUNT: "2",
+    // The empty value drops a header that the clone has stored.
+    GIT_CONFIG_KEY_0: key,
+    GIT_CONFIG_VALUE_0: "",
+    GIT_CONFIG_KEY_1: key,
+    GIT_CONFIG_VALUE_1: `Authorization: basic ${btoa(`x-access-token:${access.token}`)}`,
+  };
+}
+
 /** A clone whose remote `origin` is the repository. It may be shallow, and may have kept no credentials. */
 export class GitCheckout {
   readonly #root: string;
@@ -21,15 +34,7 @@ export class GitCheckout {
   /** The token is sent to `serverUrl` only, and only where a fetch has failed without it. */
   constructor(directory: string, access?: { serverUrl: string; token: string }) {
     this.#root = repositoryRoot(directory);
-    const key = `http.${access?.serverUrl}/.extraheader`;
-    this.#credentials = access && {
-      GIT_CONFIG_COUNT: "2",
-      // The empty value drops a header that the clone has stored.
-      GIT_CONFIG_KEY_0: key,
-      GIT_CONFIG_VALUE_0: "",
-      GIT_CONFIG_KEY_1: key,
-      GIT_CONFIG_VALUE_1: `Authorization: basic ${btoa(`x-access-token:${access.token}`)}`,
-    };
+    this.#credentials = access && gitCredentials(access);
   }
 
   /** Undefined where the clone lacks it, or there is no clone. */

@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { homedir } from "node:os";
+import { devNull, homedir } from "node:os";
 import { delimiter, dirname, join, resolve } from "node:path";
 import { fail, isObject, type JsonObject, parseYamlDocuments, readText } from "@fairlead/model";
 
@@ -89,7 +89,7 @@ export function loadKubeconfig(
   }
   const files = (env.KUBECONFIG || join(env.HOME || homedir(), ".kube", "config")).split(delimiter).filter(Boolean);
   config.source = files.join(", ");
-  for (const file of files) if (existsSync(file)) merge(config, readText(file), resolve(file));
+  for (const file of files) if (file !== devNull && existsSync(file)) merge(config, readText(file), resolve(file));
   if (!config.currentContext) addInCluster(config, env, serviceAccountFolder);
   return config;
 }

@@ -1,3 +1,4 @@
+export * from "./allowance.ts";
 export * from "./backend.ts";
 export * from "./cel.ts";
 export * from "./cycle.ts";

@@ -95,6 +95,8 @@ export interface TargetResult extends TargetRef {
   /** Why this result does not speak for the whole target: a selection of steps, images only, or no wait. */
   limited?: string;
   seenImages?: SeenImage[];
+  /** Of the rendered objects and their images, in a run that was given an `objectsKey`. */
+  objectsHash?: string;
   /** The release that this run made, or the current one when an apply had nothing to do. */
   revision?: number;
   /** The revision that `onFailure: rollback` restored. */

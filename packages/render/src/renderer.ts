@@ -1,6 +1,7 @@
 import { availableParallelism } from "node:os";
 import { posix } from "node:path";
 import {
+  type Allowance,
   type Capabilities,
   digest,
   groupBy,
@@ -19,6 +20,7 @@ import {
   stepOptionsSchema,
   stringifyJson,
   type Target,
+  withheldVariables,
 } from "@fairlead/model";
 import pLimit from "p-limit";
 import { Checkout } from "./checkout.ts";
@@ -43,6 +45,7 @@ export interface RendererOptions {
   args?: JsonObject;
   /** Run none of the checkout's programs, download nothing for it, and let no chart read the cluster. */
   untrusted?: boolean;
+  allow?: Allowance;
   signal?: AbortSignal;
   /** Called with each value that must be masked, before any error that could hold it is thrown. */
   onSecret(value: string): void;
@@ -169,13 +172,17 @@ export class Renderer {
   }
 
   #programContext(capabilities: Capabilities | undefined): ProgramContext {
-    const { untrusted = false, signal } = this.#options;
+    const { untrusted = false, allow, signal } = this.#options;
     return {
       capabilities: untrusted ? undefined : capabilities,
       untrusted,
+      allow,
       onSecret: (value) => this.#options.onSecret(value),
       once: <T>(key: unknown[], work: () => T) => memo(this.#results, stringifyJson(key), work) as T,
-      run: (command, args, options) => this.#limit(() => runProgram(command, args, { ...options, signal })),
+      run: (command, args, options) =>
+        this.#limit(() =>
+          runProgram(command, args, { ...options, env: { ...withheldVariables(allow), ...options?.env }, signal }),
+        ),
     };
   }
 

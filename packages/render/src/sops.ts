@@ -7,6 +7,7 @@ import {
   leavesOf,
   ProgramError,
   parseYamlDocuments,
+  requirePrivilege,
   withTemporaryFolder,
 } from "@fairlead/model";
 import type { StepContext } from "./steps/step-kind.ts";
@@ -33,10 +34,11 @@ export interface Decrypted {
 /** Decrypts with `sops`, and reports each value that was encrypted. Only ciphertext touches the disk. */
 export async function decrypt(
   { file, text, documents }: { file: string; text: string; documents: Json[] },
-  { untrusted, run, onSecret }: StepContext,
+  { untrusted, allow, run, onSecret }: StepContext,
 ): Promise<Decrypted> {
   const place = { file };
   if (untrusted) fail("untrusted", "This file is not decrypted for an untrusted checkout, such as a fork.", { place });
+  requirePrivilege(allow, "sops");
   if (!documents.every(isEncrypted)) {
     fail("sops-failed", "Only some of this file's documents are encrypted. Move the others to a file of their own.", {
       place,

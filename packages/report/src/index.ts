@@ -3,4 +3,4 @@ export { formatHtml, writeHtml } from "./html.ts";
 export { formatMarkdown, type MarkdownOptions } from "./markdown/index.ts";
 export { printable } from "./printable.ts";
 export { formatProblems, formatTerminal } from "./terminal.ts";
-export { describeOutcome, plural } from "./wording.ts";
+export { describeOutcome, labelsOf, plural } from "./wording.ts";

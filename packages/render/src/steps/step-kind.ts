@@ -1,4 +1,5 @@
 import type {
+  Allowance,
   Capabilities,
   HelmRelease,
   JsonObject,
@@ -38,6 +39,7 @@ export interface StepContext {
   /** Absent when offline or untrusted. */
   capabilities: Capabilities | undefined;
   untrusted: boolean;
+  allow?: Allowance;
   expressions: Expressions;
   variables: JsonObject;
   onSecret: OnSecret;
@@ -49,7 +51,7 @@ export interface StepContext {
 }
 
 /** What it takes to run a program for a step, with no project at hand. */
-export type ProgramContext = Pick<StepContext, "capabilities" | "untrusted" | "onSecret" | "once" | "run">;
+export type ProgramContext = Pick<StepContext, "capabilities" | "untrusted" | "allow" | "onSecret" | "once" | "run">;
 
 export interface Patch {
   patcher: Patcher;

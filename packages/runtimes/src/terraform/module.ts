@@ -1,7 +1,7 @@
 import { writeFileSync } from "node:fs";
 import { availableParallelism } from "node:os";
 import { isAbsolute, resolve } from "node:path";
-import { fail, parseJson, stringifyJson, type TerraformConfiguration } from "@fairlead/model";
+import { fail, parseJson, requirePrivilege, stringifyJson, type TerraformConfiguration } from "@fairlead/model";
 import pLimit from "p-limit";
 import type { ShownPlan } from "./changes.ts";
 import { failureOf, messagesIn, type Origin } from "./messages.ts";
@@ -28,6 +28,8 @@ export class Module {
   readonly #host: TerraformHost;
 
   constructor(step: string, configuration: TerraformConfiguration, host: TerraformHost) {
+    // A stored configuration is run too, with no rendering before it.
+    requirePrivilege(host.allow, "terraform");
     this.workdir = new Workdir(configuration, host);
     this.origin = { step, path: configuration.path };
     this.#host = host;

@@ -1,4 +1,4 @@
-import { type Backend, once, type Runtime } from "@fairlead/model";
+import { type Allowance, type Backend, once, type Runtime } from "@fairlead/model";
 import { compareConfigurations, learnConfigurationSecrets } from "./configuration.ts";
 
 /** What the runtime needs of the run. */
@@ -8,6 +8,7 @@ export interface TerraformHost {
   root: string;
   /** Run nothing. */
   untrusted: boolean;
+  allow?: Allowance;
   /** `cleanUp` is called when the run ends. */
   onClose(cleanUp: () => void): void;
 }

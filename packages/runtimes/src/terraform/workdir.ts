@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { delimiter, dirname, join, resolve } from "node:path";
-import { fail, type TerraformConfiguration } from "@fairlead/model";
+import { fail, type TerraformConfiguration, withheldVariables } from "@fairlead/model";
 import type { TerraformHost } from "./runtime.ts";
 
 /** While this file exists, the folder may hold the only copy of a state. */
@@ -78,7 +78,13 @@ export class Workdir {
       else writeFileSync(target, Buffer.from(file.base64, "base64"), { mode: file.executable ? 0o755 : 0o644 });
     }
     const quiet = { TF_IN_AUTOMATION: "1", TF_INPUT: "0", CHECKPOINT_DISABLE: "1" };
-    this.env = { ...process.env, ...absoluteSettings(), ...quiet, TF_DATA_DIR: this.file("data") };
+    this.env = {
+      ...process.env,
+      ...withheldVariables(host.allow),
+      ...absoluteSettings(),
+      ...quiet,
+      TF_DATA_DIR: this.file("data"),
+    };
   }
 
   /** Where the program keeps the state when the module names no backend. */

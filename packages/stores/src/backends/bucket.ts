@@ -1,6 +1,8 @@
 export interface BucketEntry {
   name: string;
   size: number;
+  /** Changes with the content. Only S3 gives it. */
+  etag?: string;
   /** At least this long has passed since it was written, by the bucket's clock. */
   ageMs: number;
 }

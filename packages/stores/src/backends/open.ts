@@ -1,7 +1,16 @@
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import type { Cluster } from "@fairlead/kube";
-import { type Backend, type BackendConfig, memo, once, releaseNamespace, type TargetRef } from "@fairlead/model";
+import {
+  type Allowance,
+  type Backend,
+  type BackendConfig,
+  memo,
+  once,
+  releaseNamespace,
+  requireBackend,
+  type TargetRef,
+} from "@fairlead/model";
 import { StoreBackend } from "./backend.ts";
 import type { Bucket } from "./bucket.ts";
 import { ClusterNote } from "./cluster-note.ts";
@@ -18,6 +27,7 @@ export interface Surroundings {
   directory: string;
   /** Shared by a run's targets, so that they share connections. */
   buckets: Map<string, Promise<Bucket>>;
+  allow?: Allowance;
 }
 
 export function localPath(path: string | undefined, directory: string): string {
@@ -49,6 +59,8 @@ export function openBackend(config: BackendConfig, target: TargetRef, surroundin
   if (config.type === "kubernetes") {
     return new StoreBackend(new KubernetesStore(surroundings.cluster(), target, config.configs?.namespace));
   }
+  // Here, since a note in the cluster can name a backend too.
+  requireBackend(surroundings.allow, config);
   const opened = once(async () => new StoreBackend(await openOutside(config, target, surroundings)));
   return {
     readLedger: async () => (await opened()).readLedger(),

@@ -51,9 +51,10 @@ export function s3Bucket(configs: Extract<BackendConfig, { type: "s3" }>["config
     const page = await client.send(command, { abortSignal }).catch((error) => Promise.reject(remoteErrorOf(error)));
     // Or any web page would pass for an empty bucket.
     if (page.IsTruncated === undefined) throw new RemoteError(200, "the answer is not a listing");
-    const entries = (page.Contents ?? []).map(({ Key = "", Size = 0, LastModified }) => ({
+    const entries = (page.Contents ?? []).map(({ Key = "", Size = 0, ETag, LastModified }) => ({
       name: Key,
       size: Size,
+      etag: ETag,
       ageMs: ageAt(now, Number(LastModified)),
     }));
     return { entries, next: page.IsTruncated ? page.NextContinuationToken : undefined };

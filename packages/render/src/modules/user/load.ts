@@ -1,6 +1,6 @@
 import { dirname } from "node:path";
 import { pathToFileURL } from "node:url";
-import { FairleadError, fail } from "@fairlead/model";
+import { FairleadError, fail, requirePrivilege } from "@fairlead/model";
 import * as z from "zod";
 import type { StepContext } from "../../steps/step-kind.ts";
 import type { LoadedModule } from "../built-in.ts";
@@ -43,6 +43,7 @@ async function load({ path, version }: ModuleAddress, folder: string, context: S
 export function loadUserModule(address: ModuleAddress, context: StepContext): Promise<LoadedModule> {
   const { path, version, writtenIn } = address;
   if (context.untrusted) fail("untrusted", `The module ${path} is not run for an untrusted checkout, such as a fork.`);
+  requirePrivilege(context.allow, "modules");
   const folder = writtenIn ? dirname(writtenIn) : context.directory;
   return context.once(["module", folder, path, version], () =>
     load(address, folder, context).catch((error) => {

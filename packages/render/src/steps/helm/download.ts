@@ -1,6 +1,6 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { fail, helmReason, parseYamlDocuments, readText, withTemporaryFolder } from "@fairlead/model";
+import { fail, helmReason, parseYamlDocuments, readText, requirePrivilege, withTemporaryFolder } from "@fairlead/model";
 import { valueAt } from "../../values.ts";
 import type { StepContext } from "../step-kind.ts";
 import type { ChartFiles } from "./chart-files.ts";
@@ -18,9 +18,13 @@ export interface Repository {
   keyFile?: string;
 }
 
-export function refuseDownloadIfUntrusted({ untrusted }: StepContext): void {
-  if (!untrusted) return;
-  fail("untrusted", "No chart is downloaded for an untrusted checkout, such as a fork. Only committed charts render.");
+export function refuseDownloadIfUntrusted({ untrusted, allow }: StepContext): void {
+  if (untrusted)
+    fail(
+      "untrusted",
+      "No chart is downloaded for an untrusted checkout, such as a fork. Only committed charts render.",
+    );
+  requirePrivilege(allow, "downloads");
 }
 
 /** The environment under which Helm knows these repositories and no others. */

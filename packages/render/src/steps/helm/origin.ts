@@ -1,4 +1,4 @@
-import { fail, helmLacks, schemeOf } from "@fairlead/model";
+import { fail, helmLacks, requirePrivilege, requireVariable, schemeOf } from "@fairlead/model";
 import type { StepContext } from "../step-kind.ts";
 import { helmMajorVersion } from "./program.ts";
 import type { ChartConfig } from "./schema.ts";
@@ -29,12 +29,13 @@ export function agreed<T>(spellings: Record<string, T | undefined>): T | undefin
   return given[0]?.[1];
 }
 
-function loginOf(config: ChartConfig, { onSecret, untrusted }: StepContext): Origin["access"] {
+function loginOf(config: ChartConfig, { onSecret, untrusted, allow }: StepContext): Origin["access"] {
   const { credentials, repositoryOpts: repository = {}, fetch_opts: fetch = {} } = config;
-  const read = (name: string | undefined): string | undefined =>
-    name && !untrusted
-      ? process.env[name] || fail("credentials-missing", `The environment variable ${name} is not set.`)
-      : undefined;
+  const read = (name: string | undefined): string | undefined => {
+    if (!name || untrusted) return undefined;
+    requireVariable(allow, name);
+    return process.env[name] || fail("credentials-missing", `The environment variable ${name} is not set.`);
+  };
   const either = (field: "username" | "password"): string | undefined =>
     agreed({
       [`credentials.${field}Env`]: read(credentials?.[`${field}Env`]),
@@ -64,6 +65,10 @@ export async function originOf(config: ChartConfig, context: StepContext): Promi
   if (fetch.prov && !fetch.destination) fail("invalid-project", "fetch_opts.prov needs fetch_opts.destination.");
   if (settings.pluginsPath && context.untrusted) {
     fail("untrusted", "Helm plugins are not run for an untrusted checkout, such as a fork.");
+  }
+  // A registry's settings can name a credential helper, and a repository's entry any file of this machine.
+  if (settings.pluginsPath || settings.registryConfigPath || settings.repositoryConfigPath) {
+    if (!context.untrusted) requirePrivilege(context.allow, "plugins");
   }
   const files = {
     caFile: path(agreed({ "repositoryOpts.caFile": repository.caFile, "fetch_opts.ca_file": fetch.ca_file })),

@@ -1,5 +1,5 @@
 import { posix } from "node:path";
-import { dumpYaml, fail, type Place, type Problem, stringifyJson } from "@fairlead/model";
+import { dumpYaml, fail, type Place, type Problem, requirePrivilege, stringifyJson } from "@fairlead/model";
 import { Checkout } from "../../checkout.ts";
 import { type Manifest, manifestsOfOutput } from "../../documents.ts";
 import { allOrProblems } from "../../problems.ts";
@@ -68,6 +68,7 @@ export async function postRender(
   context: ProgramContext,
 ): Promise<Manifest[]> {
   if (context.untrusted) fail("untrusted", "A post-renderer is not run for an untrusted checkout, such as a fork.");
+  requirePrivilege(context.allow, "postRenderers");
   const [program = "", ...args] = command;
   const ordinary = manifests.filter((manifest) => !isHook(manifest));
   const input = ordinary.map(({ object }) => `---\n${dumpYaml(object)}`).join("");

@@ -1,6 +1,15 @@
 import { mkdirSync, readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { fail, helmLacks, helmReason, ProgramError, problem, withTemporaryFolder } from "@fairlead/model";
+import {
+  allows,
+  fail,
+  helmLacks,
+  helmReason,
+  ProgramError,
+  problem,
+  requirePrivilege,
+  withTemporaryFolder,
+} from "@fairlead/model";
 import { allOrProblems } from "../../problems.ts";
 import type { ProgramContext } from "../step-kind.ts";
 import { unpackChart } from "./archive.ts";
@@ -36,6 +45,8 @@ async function capabilityFlags({ traits, kubeVersion, apiVersions }: Job, contex
   ];
   // A values schema can refer to any URL or file, and Helm would fetch it.
   if (!cluster) return [...(await stated()), ...(context.untrusted ? ["--skip-schema-validation"] : [])];
+  // `tpl` can spell a `lookup` that no search finds. Without the server it finds nothing.
+  if (!allows(context.allow, "lookup")) return stated();
   const major = await helmMajorVersion(context);
   const onServer = ["--dry-run=server", "--take-ownership", "--disable-openapi-validation"];
   // Without --validate, Helm 3 runs `lookup` against the cluster but makes up its Capabilities.
@@ -104,6 +115,8 @@ async function template(
 /** Equal jobs are run once. */
 export function runJob(job: Job, context: ProgramContext): Promise<ChartOutput> {
   const cluster = job.traits.readsCluster ? context.capabilities : undefined;
+  if (cluster && job.traits.looksUp) requirePrivilege(context.allow, "lookup");
+  if (job.chart.traits.fetches && !context.untrusted) requirePrivilege(context.allow, "downloads");
   const inputs = { ...job, chart: job.chart.key, values: job.values.layers };
   return context.once(["helm", inputs, cluster?.key], () =>
     withTemporaryFolder((folder) =>

@@ -8,6 +8,8 @@ export interface Traits {
   /** It tells an install from an upgrade. */
   readsOperation: boolean;
   readsRevision: boolean;
+  /** A values schema refers to a URL or a file, which Helm would fetch. */
+  fetches: boolean;
 }
 
 const READS_CLUSTER = /\b(?:lookup|Capabilities)\b/;
@@ -16,7 +18,25 @@ const VARYING_FUNCTION =
   /(?<![.$\w])(?:rand[A-Z]\w*|uuidv4|shuffle|now|ago|date(?:InZone|_in_zone)?|htmlDate\w*|durationRound|gen[A-Z]\w*|htpasswd|bcrypt|encryptAES)\b/;
 /** These two list a map in no fixed order. */
 const UNORDERED_FUNCTION = /(?<![.$\w])(?:keys|values)\s+[.$(]|\|\s*(?:keys|values)\b/;
-const UNKNOWN: Traits = { readsCluster: true, looksUp: true, varies: true, readsOperation: true, readsRevision: true };
+const UNKNOWN: Traits = {
+  readsCluster: true,
+  looksUp: true,
+  varies: true,
+  readsOperation: true,
+  readsRevision: true,
+  fetches: true,
+};
+
+const OUTSIDE_SCHEMA = /"\$(?:ref|dynamicRef|recursiveRef)":"(?!#)|"\$schema":"(?!https?:\/\/json-schema\.org\/)/;
+
+function refersOutside(text: string): boolean {
+  try {
+    // Written anew, so that no escape hides a key.
+    return OUTSIDE_SCHEMA.test(JSON.stringify(JSON.parse(text.replace(/^\xef\xbb\xbf/, ""))));
+  } catch {
+    return false;
+  }
+}
 
 function traitsOfFile(content: Buffer, depth: number): Traits {
   if (content[0] === 0x1f && content[1] === 0x8b) {
@@ -38,6 +58,7 @@ function traitsOfFile(content: Buffer, depth: number): Traits {
     looksUp: isTemplate && /\blookup\s+["$.(]/.test(text),
     readsOperation: isTemplate && /\bIs(?:Install|Upgrade)\b/.test(text),
     readsRevision: isTemplate && /\.Revision\b/.test(text),
+    fetches: refersOutside(text),
     varies: isTemplate && (VARYING_FUNCTION.test(text) || UNORDERED_FUNCTION.test(text)),
   };
 }

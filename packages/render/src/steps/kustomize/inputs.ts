@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { fail, type Json, parseYamlDocuments } from "@fairlead/model";
+import { fail, type Json, parseYamlDocuments, requirePrivilege } from "@fairlead/model";
 import { isDirectory } from "../../checkout.ts";
 import { placed, throwIfAny, userProblems } from "../../problems.ts";
 import { type Path, stringsIn, valueAt } from "../../values.ts";
@@ -22,7 +22,7 @@ export interface Inputs {
 }
 
 /** Follows every path that Kustomize will, and refuses those that leave the checkout. It builds nothing. */
-export function traceInputs(top: string, { checkout, untrusted, onSecret }: StepContext): Inputs {
+export function traceInputs(top: string, { checkout, untrusted, allow, onSecret }: StepContext): Inputs {
   const files = new Set<string>();
   const secretFiles = new Set<string>();
   const folders = new Set<string>();
@@ -36,6 +36,7 @@ export function traceInputs(top: string, { checkout, untrusted, onSecret }: Step
       if (/^(?:\w+::)?file:/i.test(written)) fail("outside-checkout", "A file:// address leads outside the checkout.");
       if (untrusted)
         fail("untrusted", "A remote base or file is not fetched for an untrusted checkout, such as a fork.");
+      requirePrivilege(allow, "downloads");
       return undefined;
     }
     // Kustomize reports what is missing, and knows better which strings are not paths at all.
@@ -47,7 +48,10 @@ export function traceInputs(top: string, { checkout, untrusted, onSecret }: Step
       if (isPlugin) visitText(checkout.read(path), checkout.nameOf(path), folder);
     } else if (isPlugin && untrusted) {
       fail("untrusted", `${file} builds its ${field} from a folder, which is refused for an untrusted checkout.`);
-    } else if (isPlugin || BASE_FIELD.test(field)) visitFolder(path);
+    } else if (isPlugin || BASE_FIELD.test(field)) {
+      if (isPlugin) requirePrivilege(allow, "plugins");
+      visitFolder(path);
+    }
     return path;
   };
 

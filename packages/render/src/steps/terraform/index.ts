@@ -1,4 +1,4 @@
-import { configurationId, fail, stringifyJson, type TerraformConfiguration } from "@fairlead/model";
+import { configurationId, fail, requirePrivilege, stringifyJson, type TerraformConfiguration } from "@fairlead/model";
 import * as z from "zod";
 import { mappingSchema, pathSchema } from "../../field-schemas.ts";
 import { reportCredentials } from "../../secrets.ts";
@@ -21,6 +21,7 @@ export async function renderTerraform(
 ): Promise<StepOutput> {
   const { name, place, checkout, directory, once, onSecret } = context;
   if (path === undefined && !config) fail("invalid-project", "A terraform step needs a path or a config.");
+  if (!context.untrusted) requirePrivilege(context.allow, "terraform");
   reportCredentials(vars, onSecret);
   const folder = checkout.resolve(directory, path ?? ".");
   const { readModule, warnOfState } = await import("./files.ts");
