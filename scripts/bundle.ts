@@ -1,6 +1,8 @@
 // Bundles the current workspace's src/main.ts into a self-contained dist/, started by the file that the argument names.
 import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
-import { basename, join, resolve } from "node:path";
+import { isBuiltin } from "node:module";
+import { basename, dirname, join, resolve } from "node:path";
+import { fileURLToPath } from "node:url";
 import { type BuildResult, build, type Metafile, type Plugin } from "esbuild";
 
 const MAIN = "src/main.ts";
@@ -72,10 +74,19 @@ const withoutIdleClient: Plugin = {
     })),
 };
 
+/** Deno knows Node's own modules only by their `node:` names. */
+const prefixedBuiltins: Plugin = {
+  name: "prefixed-builtins",
+  setup: ({ onResolve }) =>
+    onResolve({ filter: /^[a-z_/\d]+$/ }, ({ path, kind }) =>
+      kind !== "require-call" && isBuiltin(path) ? { path: `node:${path}`, external: true } : undefined,
+    ),
+};
+
 function compile(plugins: Plugin[]): Promise<BuildResult<{ metafile: true; write: false }>> {
   return build({
     entryPoints: [MAIN],
-    plugins: [withoutIdleClient, ...plugins],
+    plugins: [prefixedBuiltins, withoutIdleClient, ...plugins],
     logOverride: { "ignored-bare-import": "silent" },
     outdir: CHUNKS,
     entryNames: "[name]-[hash]",
@@ -94,7 +105,15 @@ function compile(plugins: Plugin[]): Promise<BuildResult<{ metafile: true; write
   });
 }
 
-async function bundle(entry: string): Promise<void> {
+/** Such a library looks for its WebAssembly and data files beside its code. */
+function copyAssets(library: string): void {
+  const folder = dirname(fileURLToPath(import.meta.resolve(library)));
+  for (const name of readdirSync(folder).filter((file) => /\.(?:wasm|data)$/.test(file))) {
+    writeAtomically(join(CHUNKS, name), readFileSync(join(folder, name)));
+  }
+}
+
+async function bundle(entry: string, librariesWithAssets: string[]): Promise<void> {
   const { outputFiles, metafile } = await compile([oneStartUpChunk((await compile([])).metafile)]);
   const [main] = Object.entries(metafile.outputs).find(([, { entryPoint }]) => entryPoint === MAIN) ?? [];
   if (!main) throw new Error("esbuild made no chunk of src/main.ts");
@@ -102,6 +121,7 @@ async function bundle(entry: string): Promise<void> {
 
   mkdirSync(CHUNKS, { recursive: true });
   for (const { path, contents } of outputFiles) writeAtomically(path, contents);
+  librariesWithAssets.forEach(copyAssets);
   writeAtomically("dist/THIRD-PARTY-NOTICES.txt", notices(metafile));
   writeAtomically(entry, entryFor(main), 0o755);
   for (const path of readdirSync(CHUNKS).map((name) => join(CHUNKS, name))) {
@@ -109,6 +129,6 @@ async function bundle(entry: string): Promise<void> {
   }
 }
 
-const [, , name] = process.argv;
-if (!name) throw new Error("usage: bundle.ts ENTRY_NAME");
-await bundle(join("dist", name));
+const [, , name, ...librariesWithAssets] = process.argv;
+if (!name) throw new Error("usage: bundle.ts ENTRY_NAME [LIBRARY_WITH_ASSETS...]");
+await bundle(join("dist", name), librariesWithAssets);

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Builds the CLI when npm packs this repository or installs it from git.
+# Builds the CLI and the worker when npm packs this repository or installs it from git.
 set -eu
 
 # For a global install from git, npm installs the clone itself globally in place of its dependencies.
@@ -10,4 +10,4 @@ if [ "${npm_config_global:-}" = true ] && [ ! -d node_modules ]; then
   fi
   npm ci --global=false --ignore-scripts --include=dev --no-audit --no-fund
 fi
-npm run build --global=false --workspace apps/cli
+npm run build --global=false --workspace apps/cli --workspace apps/worker

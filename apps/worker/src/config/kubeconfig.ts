@@ -1,0 +1,87 @@
+import { Clusters, loadKubeconfig } from "@fairlead/kube";
+import { fail, isObject, type JsonObject, stringifyJson } from "@fairlead/model";
+import { type Config, type Deployment, sourceName } from "./load.ts";
+
+type Kubeconfig = ReturnType<typeof loadKubeconfig>;
+type View = Pick<Deployment, "name" | "contexts" | "renameContexts" | "serviceAccountName">;
+
+function impersonating(user: JsonObject, account: string, context: JsonObject): JsonObject {
+  const [name, namespace = context.namespace || "default"] = account.split("/").reverse();
+  const own = Object.entries(user).filter(([field]) => !/^as(?:-|$)/.test(field));
+  return { ...Object.fromEntries(own), as: `system:serviceaccount:${namespace}:${name}` };
+}
+
+/** A kubeconfig that holds what the view grants, and no other cluster or credential. */
+function narrowed(
+  config: Kubeconfig,
+  { name: owner, contexts, renameContexts = [], serviceAccountName }: View,
+): string {
+  const granted = contexts ?? [...config.context.keys()];
+  const missing = [...granted, ...renameContexts.map(({ oldContext }) => oldContext)].find(
+    (name) => !config.context.has(name) || !granted.includes(name),
+  );
+  if (missing)
+    fail("context-unknown", `${owner} names the context ${missing}, which it does not have. Correct its entry.`);
+  const renamed = (name: string): string =>
+    renameContexts.find(({ oldContext }) => oldContext === name)?.newContext ?? name;
+  const taken = renameContexts.map(({ newContext }) => newContext);
+  const kept = granted.filter((name) => renamed(name) !== name || !taken.includes(name));
+  const entries = kept.map((old) => {
+    const context = config.context.get(old)?.fields ?? {};
+    const user = config.user.get(String(context.user))?.fields ?? {};
+    const name = renamed(old);
+    return {
+      cluster: { name, cluster: config.cluster.get(String(context.cluster))?.fields },
+      user: { name, user: serviceAccountName ? impersonating(user, serviceAccountName, context) : user },
+      context: { name, context: { ...context, cluster: name, user: name } },
+    };
+  });
+  const current = kept.length === 1 ? kept[0] : kept.find((name) => name === config.currentContext);
+  // Without a current context, the loader would fall back on the Pod's own service account.
+  return stringifyJson({
+    "current-context": current === undefined ? "(none)" : renamed(current),
+    clusters: entries.map(({ cluster }) => cluster),
+    users: entries.map(({ user }) => user),
+    contexts: entries.map(({ context }) => context),
+  });
+}
+
+async function readSecret(own: Kubeconfig, { name, key }: { name: string; key: string }): Promise<string> {
+  const clusters = new Clusters(narrowed(own, { name: "The worker" }));
+  try {
+    const cluster = clusters.connect(undefined, {});
+    const namespace = cluster.capabilities.defaultNamespace;
+    const type = { apiVersion: "v1", kind: "Secret", plural: "secrets", namespaced: true };
+    const data = (await cluster.get({ type, namespace, name }))?.data;
+    const value = isObject(data) ? data[key] : undefined;
+    if (!value) fail("kubeconfig-missing", `There is no Secret ${namespace}/${name} with the key ${key}. Create it.`);
+    return Buffer.from(String(value), "base64").toString();
+  } finally {
+    clusters.close();
+  }
+}
+
+/** Read anew for each job, so that rotated credentials need no restart. */
+export async function kubeconfigOf(deployment: Deployment, variables: NodeJS.ProcessEnv): Promise<string> {
+  const { kubeConfig } = deployment;
+  if (!kubeConfig) return narrowed(loadKubeconfig(undefined, variables), deployment);
+  if ("file" in kubeConfig) return narrowed(loadKubeconfig(undefined, { KUBECONFIG: kubeConfig.file }), deployment);
+  const content = await readSecret(loadKubeconfig(undefined, variables), kubeConfig.secretRef);
+  return narrowed(loadKubeconfig(content), deployment);
+}
+
+/** A source that had all of the worker's kubeconfig could pick another's cluster, or read the Secret that leads there. */
+export function refuseSharedKubeconfig({ deployments }: Config, variables: NodeJS.ProcessEnv): void {
+  const several = loadKubeconfig(undefined, variables).context.size > 1;
+  for (const { name, sourceRef, kubeConfig, contexts } of deployments) {
+    if (kubeConfig || contexts) continue;
+    const other = deployments.find(
+      (each) =>
+        sourceName(each.sourceRef) !== sourceName(sourceRef) &&
+        (each.kubeConfig ? "secretRef" in each.kubeConfig : several),
+    );
+    if (!other) continue;
+    const risk = `${name} would get all of the worker's kubeconfig, and with it the clusters of ${other.name}.`;
+    fail("invalid-config", `${risk} Give it \`contexts\` or \`kubeConfig\`.`);
+  }
+}

@@ -1,0 +1,121 @@
+import { createHash, randomUUID } from "node:crypto";
+import type { Trigger } from "@fairlead/github";
+import type { Command, TargetRef } from "@fairlead/model";
+import { type JobInsert, PgBoss } from "pg-boss";
+import type { Logger } from "pino";
+import type { Database } from "./database/open.ts";
+
+/** Most name a thing and not its commit. The job asks for that, so late and reordered deliveries do no harm. */
+export type Task =
+  | { type: "reconcile"; deployment: string }
+  | { type: "plan"; repository: string; number: number }
+  | { type: "preview"; repository: string; number: number }
+  | { type: "merge-group"; repository: string; branch: string; trigger: Extract<Trigger, { type: "merge-group" }> }
+  | { type: "comment"; repository: string; trigger: Extract<Trigger, { type: "comment" }> }
+  | { type: "approve"; repository: string; deployment: string; commit: string; sender: string; delivery: string }
+  | {
+      type: "command";
+      deployment: string;
+      target: TargetRef;
+      command: Command;
+      revision?: number;
+      allowDelete?: boolean;
+    };
+
+export type TaskOf<Type extends Task["type"]> = Extract<Task, { type: Type }>;
+
+const QUEUE = "fairlead";
+const HEARTBEAT_SECONDS = 30;
+const SUPERVISE_SECONDS = 5;
+
+/** The queue refuses an id that it has had, for longer than GitHub redelivers. */
+function onlyOnce(key: string): JobInsert {
+  const hex = createHash("sha256").update(key).digest("hex");
+  return { singletonKey: key, id: hex.replace(/^(.{8})(.{4})(.{4})(.{4})(.{12}).*/, "$1-$2-$3-$4-$5") };
+}
+
+/** Of the jobs with one key, one runs and one waits. A burst collapses into the one that waits. */
+function optionsOf(task: Task): JobInsert {
+  switch (task.type) {
+    case "reconcile":
+      return { singletonKey: `reconcile ${task.deployment}` };
+    case "plan":
+    case "preview":
+      return { singletonKey: `${task.type} ${task.repository} ${task.number}` };
+    case "merge-group":
+      return { singletonKey: `merge-group ${task.repository} ${task.trigger.commit}` };
+    case "comment": {
+      const { id, command, targets } = task.trigger;
+      // Run twice, it would go back two releases. The next deploy finishes a rollback that was cut short.
+      const unrepeatable = command === "rollback" && targets.length > 0;
+      return { ...onlyOnce(`comment ${task.repository} ${id}`), ...(unrepeatable && { retryLimit: 0 }) };
+    }
+    case "approve":
+      return onlyOnce(`approve ${task.delivery}`);
+    case "command":
+      return { singletonKey: randomUUID(), priority: 1 };
+  }
+}
+
+export class Queue {
+  readonly #boss: PgBoss;
+
+  constructor({ queueOptions }: Database, log: Logger) {
+    this.#boss = new PgBoss({
+      ...queueOptions,
+      schedule: false,
+      superviseIntervalSeconds: SUPERVISE_SECONDS,
+      monitorIntervalSeconds: SUPERVISE_SECONDS,
+    });
+    this.#boss.on("error", ({ message }) => log.error({ error: message }, "the queue failed"));
+  }
+
+  async start(): Promise<void> {
+    await this.#boss.start();
+    await this.#boss.createQueue(QUEUE, {
+      policy: "stately",
+      heartbeatSeconds: HEARTBEAT_SECONDS,
+      expireInSeconds: 12 * 3600,
+      deleteAfterSeconds: 8 * 86_400,
+      retryLimit: 10,
+      retryDelay: 1,
+      retryBackoff: true,
+      retryDelayMax: 30,
+    });
+  }
+
+  /** Resolves once the tasks are stored. */
+  async add(...tasks: Task[]): Promise<void> {
+    if (tasks.length === 0) return;
+    await this.#boss.insert(
+      QUEUE,
+      tasks.map((data) => ({ data, ...optionsOf(data) })),
+    );
+  }
+
+  /** A job whose `perform` throws is tried again. */
+  async work(
+    concurrency: number,
+    perform: (id: string, task: Task, signal: AbortSignal) => Promise<void>,
+  ): Promise<void> {
+    const options = { localConcurrency: concurrency, pollingIntervalSeconds: 0.5, heartbeatRefreshSeconds: 5 };
+    await this.#boss.work<Task>(QUEUE, options, async (jobs) => {
+      for (const { id, data, signal } of jobs) await perform(id, data, signal);
+    });
+  }
+
+  /** As counted a few seconds ago. */
+  async size(): Promise<{ waiting: number; running: number }> {
+    const queue = await this.#boss.getQueue(QUEUE);
+    return { waiting: queue?.queuedCount ?? 0, running: queue?.activeCount ?? 0 };
+  }
+
+  /** Takes no more jobs, and resolves when those under way have ended. */
+  drain(): Promise<void> {
+    return this.#boss.offWork(QUEUE, { wait: true });
+  }
+
+  stop(): Promise<void> {
+    return this.#boss.stop({ graceful: false });
+  }
+}
