@@ -32,19 +32,21 @@ function check(what: string, content: Untyped, value: unknown): string[] {
   return validate(value) ? [] : [`${what}: ${ajv().errorsText(validate.errors)}`];
 }
 
+function operationOf(route: string): Untyped {
+  const [method = "", path = ""] = route.split(" ");
+  return description().paths[path]?.[method.toLowerCase()];
+}
+
+export function requestViolations({ route, body }: Pick<Exchange, "route" | "body">): string[] {
+  const content = operationOf(route).requestBody?.content;
+  if (!content) return [];
+  const unknown = Object.keys(body).filter((name) => !(name in content["application/json"].schema.properties));
+  return [...check(`${route} request`, content, body), ...unknown.map((name) => `${route}: no field ${name}`)];
+}
+
 /** Where a successful REST exchange departs from GitHub's published description, which takes a moment to load. */
 export function violations({ route, body, answer }: Exchange): string[] {
-  const [method = "", path = ""] = route.split(" ");
-  const operation = description().paths[path]?.[method.toLowerCase()];
-  const response = operation?.responses[answer.status];
+  const response = operationOf(route)?.responses[answer.status];
   if (!response) return [`${route}: the description has no answer ${answer.status}`];
-  const found = check(`${route} answer`, response.content, answer.body);
-  if (!operation.requestBody) return found;
-  const { content } = operation.requestBody;
-  const unknown = Object.keys(body).filter((name) => !(name in content["application/json"].schema.properties));
-  return [
-    ...found,
-    ...check(`${route} request`, content, body),
-    ...unknown.map((name) => `${route}: no field ${name}`),
-  ];
+  return [...check(`${route} answer`, response.content, answer.body), ...requestViolations({ route, body })];
 }
