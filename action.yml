@@ -7,7 +7,8 @@ branding:
 inputs:
   command:
     description: >-
-      render, plan, apply, rollback, resume, destroy, releases, validate, drift, unlock, migrate or report.
+      render, plan, apply, rollback, resume, pause, promote, abort, destroy, releases, validate,
+      drift, unlock, migrate or report.
       Default: apply on a push to the default branch, and plan on any other event.
   path:
     description: A folder of the checkout. Every project at or below it takes part.

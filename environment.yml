@@ -23,3 +23,4 @@ dependencies:
   - vault=2.0.1
   - minio-server=2025.01.20.14.49.07
   - moto=5.1.22
+  - prometheus=2.34.0

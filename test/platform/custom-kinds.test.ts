@@ -1,12 +1,8 @@
-import { readdirSync, readFileSync } from "node:fs";
-import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
+import { installDefinitions } from "../rig/definitions.ts";
 import { actions, project, startControlPlane } from "../rig/index.ts";
 import { appStep, HTTP } from "./apps.ts";
 
-/** A folder with the upstream CRDs of these four kinds, anywhere below it. Without it, small ones stand in. */
-const upstream = process.env.FAIRLEAD_TEST_CRDS;
-const OPEN = { type: "object", "x-kubernetes-preserve-unknown-fields": true };
 const KINDS = [
   ["gateway.networking.k8s.io", "HTTPRoute", ["parentRefs", "hostnames", "rules"]],
   ["monitoring.coreos.com", "ServiceMonitor", ["selector", "endpoints"]],
@@ -14,45 +10,10 @@ const KINDS = [
   ["monitoring.coreos.com", "PrometheusRule", ["groups"]],
 ];
 
-function smallDefinition(group, kind, fields) {
-  const plural = `${kind.toLowerCase()}s`;
-  const typeOf = (field) =>
-    field === "selector" ? OPEN : { type: "array", items: field === "hostnames" ? { type: "string" } : OPEN };
-  const spec = {
-    type: "object",
-    required: fields,
-    properties: Object.fromEntries(fields.map((field) => [field, typeOf(field)])),
-  };
-  const schema = { openAPIV3Schema: { type: "object", properties: { spec } } };
-  return {
-    apiVersion: "apiextensions.k8s.io/v1",
-    kind: "CustomResourceDefinition",
-    metadata: { name: `${plural}.${group}`, annotations: { "api-approved.kubernetes.io": "unapproved, for tests" } },
-    spec: {
-      group,
-      scope: "Namespaced",
-      names: { kind, plural },
-      versions: [{ name: "v1", served: true, storage: true, schema }],
-    },
-  };
-}
-
-function upstreamDefinition(group, kind) {
-  const text = readdirSync(upstream, { recursive: true })
-    .filter((name) => name.endsWith(".yaml"))
-    .map((name) => readFileSync(join(upstream, name), "utf8"))
-    .find((content) => content.includes(`\n  name: ${kind.toLowerCase()}s.${group}\n`));
-  return text ?? expect.unreachable(`${upstream} lacks the CRD of ${kind}`);
-}
-
 let cluster;
 beforeAll(async () => {
   cluster = await startControlPlane({ controllers: false });
-  const definitions = KINDS.map((kind) =>
-    upstream ? upstreamDefinition(...kind) : JSON.stringify(smallDefinition(...kind)),
-  );
-  await cluster.kubectl(["create", "-f", "-"], `---\n${definitions.join("\n---\n")}`);
-  await cluster.kubectl(["wait", "--for=condition=Established", "crd", "--all"]);
+  await installDefinitions(cluster, KINDS);
 });
 afterAll(() => cluster?.stop());
 

@@ -1,6 +1,6 @@
 import * as engine from "@fairlead/engine";
 import { type Finding, type Job, Neighbourhood, type Operation, type Settings } from "@fairlead/engine";
-import { type Command, type Target, WRITING_COMMANDS } from "@fairlead/model";
+import { type CanaryCommand, type Command, isCanaryCommand, type Target, WRITING_COMMANDS } from "@fairlead/model";
 import { musterAffected } from "./affected.ts";
 import { confirmed, within } from "./confirmation.ts";
 import type { RunRequest } from "./request.ts";
@@ -41,6 +41,17 @@ function ownOnly(run: (job: Job, settings: Settings) => Promise<Finding>): Handl
   };
 }
 
+function steering(command: CanaryCommand): Handler {
+  return {
+    run: (job, neighbourhood, settings) =>
+      ownOnly(() => engine.steer(command, job, neighbourhood.of(job, false), settings)).run(
+        job,
+        neighbourhood,
+        settings,
+      ),
+  };
+}
+
 const HANDLERS: Record<ClusterCommand, Handler> = {
   plan: {
     renders: true,
@@ -53,6 +64,9 @@ const HANDLERS: Record<ClusterCommand, Handler> = {
   validate: ownOnly(engine.validate),
   releases: ownOnly(engine.releases),
   resume: ownOnly(engine.resume),
+  pause: steering("pause"),
+  promote: steering("promote"),
+  abort: steering("abort"),
   unlock: ownOnly(engine.unlock),
   migrate: ownOnly(engine.migrate),
 };
@@ -86,9 +100,9 @@ async function askFirst(
       hasWork ||= finding.status !== "skipped";
       return finding;
     }
-    if (command === "resume" || command === "unlock") {
+    if (command === "resume" || command === "unlock" || isCanaryCommand(command)) {
       hasWork = true;
-      return engine.releases(job);
+      return engine.releases(job, settings);
     }
     const deployment = { job, operation: command as Operation, neighbours: neighbourhood.of(job, true), settings };
     const plan = await engine.prepare(deployment, await job.history);

@@ -23,6 +23,8 @@ export type Operation = Goal["operation"];
 export interface Deployment {
   job: Job;
   operation: Operation;
+  /** Apply the stored spec of the unfinished release, in place of a rendering. */
+  finishes?: true;
   neighbours: Neighbours;
   settings: Settings;
 }
@@ -36,7 +38,7 @@ function onHold({ restores }: Hold): Skip {
   return { status: "skipped", reason };
 }
 
-async function goalOf({ job, operation, settings }: Deployment, history: History): Promise<Goal | Skip> {
+async function goalOf({ job, operation, finishes, settings }: Deployment, history: History): Promise<Goal | Skip> {
   if (operation === "destroy") return destroyGoal(settings);
   const { hold, commit } = history.ledger;
   const finishesRollback = hold !== undefined && history.unfinished?.operation === "rollback";
@@ -46,6 +48,11 @@ async function goalOf({ job, operation, settings }: Deployment, history: History
   }
   const revision = history.latest?.revision;
   if (hold) return { ...onHold(hold), hold, revision };
+  if (finishes) {
+    const { unfinished } = history;
+    if (unfinished?.operation !== "apply") return { status: "skipped", revision, ahead: true };
+    return { ...(await restoreGoal(history, unfinished)), operation: "apply", restores: undefined };
+  }
   const reason = commit && (await settings.superseded?.(job.target, commit));
   return reason ? { status: "skipped", reason, revision, ahead: true } : renderedGoal(job, history, settings);
 }

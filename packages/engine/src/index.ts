@@ -11,4 +11,5 @@ export { type Finding, present, presentChange, presentProblems } from "./present
 export type { Sources } from "./references.ts";
 export { isForeign, refuseForeign } from "./repository.ts";
 export type { Scope } from "./scope.ts";
+export { steer } from "./steer.ts";
 export { inWaves } from "./waves.ts";

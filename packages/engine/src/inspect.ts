@@ -1,4 +1,12 @@
-import { maskObject, type Neighbours, type PlannedChange, problem, type Runtime, type Spec } from "@fairlead/model";
+import {
+  FairleadError,
+  maskObject,
+  type Neighbours,
+  type PlannedChange,
+  problem,
+  type Runtime,
+  type Spec,
+} from "@fairlead/model";
 import { findingOf, selectorOf } from "./deploy.ts";
 import { type Goal, renderedGoal } from "./goal.ts";
 import { guard } from "./guards.ts";
@@ -8,6 +16,7 @@ import { makePlan } from "./plan.ts";
 import type { Finding } from "./present.ts";
 import { References } from "./references.ts";
 import { SecretPlaces } from "./secret-places.ts";
+import { canariesOf, tellCanaries } from "./steer.ts";
 
 export async function plan(job: Job, neighbours: Neighbours, settings: Settings): Promise<Finding> {
   const history = await job.history;
@@ -87,7 +96,15 @@ export async function validate(job: Job, { masker, signal }: Settings): Promise<
   return { revision: history.latest?.revision, health, errors };
 }
 
-export async function releases(job: Job): Promise<Finding> {
-  const { ledger } = await job.history;
-  return { releases: ledger.releases, hold: ledger.hold };
+export async function releases(job: Job, settings: Settings): Promise<Finding> {
+  const history = await job.history;
+  const { ledger, unfinished } = history;
+  // Releases that are kept outside the cluster can be listed without it.
+  const ramps = unfinished ? await tellCanaries("show", job, history, settings).catch(unlessBug) : [];
+  return { releases: ledger.releases, hold: ledger.hold, ...canariesOf(ramps) };
+}
+
+function unlessBug(error: unknown): never[] {
+  if (error instanceof FairleadError) return [];
+  throw error;
 }

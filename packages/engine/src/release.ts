@@ -16,7 +16,7 @@ import { runSteps } from "./steps.ts";
 /** GitHub gives a cancelled job 7.5 s, and the lock must still be freed after this. */
 const RECORD_WITHIN_MS = 3000;
 /** Failures that say nothing about the release itself. */
-const OUT_OF_SIGHT = ["cluster-unreachable", "hook-unseen"];
+const OUT_OF_SIGHT = ["cluster-unreachable", "hook-unseen", "canary-paused"];
 
 export interface ReleaseOutcome {
   revision: number;
@@ -61,6 +61,11 @@ export async function runRelease(
     blobs: lock,
     signal,
     deadline: settings.wait ? performance.now() + settings.timeoutMs : undefined,
+    restartClock() {
+      const deadline = performance.now() + settings.timeoutMs;
+      if (settings.wait) context.deadline = deadline;
+      return deadline;
+    },
     done(change) {
       done.add(change);
       emit({ type: "changed", id: change.id, action: change.action });

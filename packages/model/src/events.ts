@@ -1,3 +1,4 @@
+import type { CanaryStatus } from "./canary.ts";
 import type { TargetRef } from "./id.ts";
 import type { ReleasePhase } from "./release.ts";
 import type { Action, ResourceHealth, TargetResult } from "./result.ts";
@@ -12,6 +13,8 @@ export type TargetEvent =
   | { type: "changed"; id: string; action: Action }
   /** An awaited resource's health differs from what was last reported. */
   | { type: "health"; health: ResourceHealth }
+  /** A canary moved, was paused, or ended. */
+  | { type: "canary"; canary: CanaryStatus }
   | { type: "finished"; status: TargetResult["status"] };
 
 /** Progress, already masked. */

@@ -1,5 +1,6 @@
 export * from "./allowance.ts";
 export * from "./backend.ts";
+export * from "./canary.ts";
 export * from "./cel.ts";
 export * from "./cycle.ts";
 export * from "./diff.ts";

@@ -1,3 +1,4 @@
+import type { CanaryStatus } from "./canary.ts";
 import type { TargetRef } from "./id.ts";
 import type { SeenImage } from "./images.ts";
 import type { Json } from "./json.ts";
@@ -11,6 +12,9 @@ export const COMMANDS = [
   "apply",
   "rollback",
   "resume",
+  "pause",
+  "promote",
+  "abort",
   "destroy",
   "releases",
   "validate",
@@ -20,7 +24,17 @@ export const COMMANDS = [
 ] as const;
 export type Command = (typeof COMMANDS)[number];
 
-export const WRITING_COMMANDS: readonly Command[] = ["apply", "rollback", "resume", "destroy", "unlock", "migrate"];
+export const WRITING_COMMANDS: readonly Command[] = [
+  "apply",
+  "rollback",
+  "resume",
+  "pause",
+  "promote",
+  "abort",
+  "destroy",
+  "unlock",
+  "migrate",
+];
 
 /** `orphan`: it left the spec but stays in the cluster. `hook`: it is run. */
 export type Action = "create" | "update" | "replace" | "delete" | "orphan" | "hook";
@@ -44,7 +58,7 @@ export interface Change {
   context?: string;
   /** Why the server could not be asked. */
   unchecked?: string;
-  /** Why it is replaced, kept as an orphan or run, or what a deletion takes with it. */
+  /** Why it is replaced, ramped, kept as an orphan or run, or what a deletion takes with it. */
   reason?: string;
   /** Whom a live object is taken over from: field managers, or another target. */
   adoptedFrom?: string;
@@ -112,6 +126,8 @@ export interface TargetResult extends TargetRef {
   resources?: (Pick<Resource, "id" | "type" | "step" | "attributes"> & { context?: string })[];
   releases?: Release[];
   health?: ResourceHealth[];
+  /** The ramps that `pause`, `promote` or `abort` acted on, or that `releases` found under way. */
+  canaries?: CanaryStatus[];
   errors: Problem[];
   warnings: Problem[];
 }

@@ -1,4 +1,5 @@
 import type { Backend, Fence, Lock } from "./backend.ts";
+import type { Steered, Steering } from "./canary.ts";
 import type { TargetEvent } from "./events.ts";
 import type { TargetRef } from "./id.ts";
 import type { JsonObject } from "./json.ts";
@@ -82,6 +83,8 @@ export interface ApplyContext {
   signal: AbortSignal;
   /** When waits give up, in `performance.now()` time. Absent: do not wait. */
   deadline?: number;
+  /** A whole timeout from now, which later waits get too. A ramp must not use up the time of what follows it. */
+  restartClock(): number;
   /** Reports a change as carried out. */
   done(change: PlannedChange): void;
   record(record: ResourceRecord): void;
@@ -136,6 +139,8 @@ export interface Runtime {
   /** The changes from one rendering to another, with no server to ask. */
   compare(before: Spec, after: Spec): PlannedChange[];
   health(spec: Spec, masker: Masker, signal: AbortSignal): Promise<ResourceHealth[]>;
+  /** Passes a command to the canaries of the spec's apps. */
+  steer?(spec: Spec, steering: Steering): Promise<Steered[]>;
   /** Tells the masker of the resource's secret values and its name, and says where the values stand. */
   learnSecrets(resource: Resource, masker: Masker): IndexPath[];
 }

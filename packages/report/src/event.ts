@@ -1,6 +1,6 @@
 import { type Event, formatTarget } from "@fairlead/model";
 import { oneLine } from "./printable.ts";
-import { ACTIONS, plural } from "./wording.ts";
+import { ACTIONS, describeCanary, plural } from "./wording.ts";
 
 function describe(event: Event): string | undefined {
   switch (event.type) {
@@ -17,6 +17,8 @@ function describe(event: Event): string | undefined {
       const { id, state, message } = event.health;
       return `${id} ${state === "failed" ? "failed" : `is ${state}`}${message ? `: ${message}` : ""}`;
     }
+    case "canary":
+      return describeCanary(event.canary);
     case "finished":
       return undefined;
   }

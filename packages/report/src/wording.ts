@@ -1,5 +1,6 @@
 import {
   type Action,
+  type CanaryStatus,
   type Change,
   type Command,
   type Hold,
@@ -64,6 +65,13 @@ export function describeHold({ restores, since }: Hold): string {
   return `It was rolled back to revision ${restores} on ${since.slice(0, 10)}, so applies are skipped until \`resume\`.`;
 }
 
+export function describeCanary({ id, paused, previous, next }: CanaryStatus): string {
+  const pods = `${next.numAvailable} of ${plural(next.numDesired, "Pod")} ready`;
+  const rest = next.trafficPercentage < 100 ? `; ${previous.build} has ${previous.trafficPercentage}%` : "";
+  const state = paused ? "paused" : next.state;
+  return `${id}: ${next.build} is ${state}, with ${next.trafficPercentage}% of the traffic and ${pods}${rest}`;
+}
+
 export function describeUnfinished(revision: number): string {
   return `Revision ${revision} is unfinished. The next apply finishes it.`;
 }
@@ -87,6 +95,12 @@ function describeSuccess(
       return "not on hold";
     case "migrate":
       return `${plural(releases?.length ?? 0, "release")} moved`;
+    case "pause":
+      return "canary paused";
+    case "promote":
+      return "canary promoted";
+    case "abort":
+      return "canary aborted";
     case "unlock":
       return "not locked";
     default:

@@ -83,6 +83,14 @@ export function laneRuntime(lanes: Lanes): Runtime {
       return (await Promise.all(reports)).flat();
     },
 
+    async steer(spec, steering) {
+      const steered = distinctLanes(spec.steps).map(
+        (lane) => runtimeOf(lane).steer?.(specIn(lane, spec), steering) ?? [],
+      );
+      await Promise.allSettled(steered);
+      return (await Promise.all(steered)).flat();
+    },
+
     learnSecrets: (resource, masker) => runtimeOf({ type: resource.type }).learnSecrets(resource, masker),
   };
 }

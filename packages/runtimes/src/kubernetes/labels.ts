@@ -3,6 +3,10 @@ export const OWNER_LABEL = "fairlead.dev/owner";
 export const ADOPT_ANNOTATION = "fairlead.dev/adopt-from";
 /** Marks which run of a hook an object is, so that a later run can rejoin it. */
 export const HOOK_RUN_ANNOTATION = "fairlead.dev/hook-run";
+/** On an app's Deployment: how far its canary has got, and which of its releases are bad. */
+export const CANARY_STATE_ANNOTATION = "fairlead.dev/canary-state";
+/** Beside it: what `pause`, `promote` or `abort` asks of the ramp. */
+export const CANARY_REQUEST_ANNOTATION = "fairlead.dev/canary-request";
 export const LAST_APPLIED_ANNOTATION = "kubectl.kubernetes.io/last-applied-configuration";
 export const REVISION_ANNOTATION = "deployment.kubernetes.io/revision";
 export const TEMPLATE_GENERATION_ANNOTATION = "deprecated.daemonset.template.generation";

@@ -1,5 +1,6 @@
 import type { Cluster, KubeObject } from "@fairlead/kube";
 import type { Runtime } from "@fairlead/model";
+import { hasCanary } from "./canary/index.ts";
 import { compareSpecs } from "./compare.ts";
 import { reportHealth } from "./health/report.ts";
 import { planTarget } from "./plan/target.ts";
@@ -11,6 +12,10 @@ export function kubernetesRuntime(connect: () => Cluster): Runtime {
     plan: (input) => planTarget(connect(), input),
     compare: compareSpecs,
     health: (spec, masker, signal) => reportHealth(connect(), spec, masker, signal),
+    async steer({ resources }, steering) {
+      const ids = resources.flatMap(({ id, attributes }) => (hasCanary(attributes as KubeObject) ? id : []));
+      return ids.length > 0 ? (await import("./canary/steer.ts")).steerCanaries(connect(), ids, steering) : [];
+    },
     learnSecrets({ attributes }, masker) {
       const { name, namespace } = (attributes as KubeObject).metadata;
       masker.addName(name);

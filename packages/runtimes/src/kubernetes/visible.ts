@@ -2,6 +2,8 @@ import type { KubeObject } from "@fairlead/kube";
 import { groupKind, isObject, type Json, type JsonObject, type Path, valueAt, withValue } from "@fairlead/model";
 import { JOB } from "./kinds.ts";
 import {
+  CANARY_REQUEST_ANNOTATION,
+  CANARY_STATE_ANNOTATION,
   HOOK_RUN_ANNOTATION,
   LAST_APPLIED_ANNOTATION,
   OWNER_LABEL,
@@ -14,6 +16,8 @@ const BOOKKEEPING_ANNOTATIONS = [
   REVISION_ANNOTATION,
   TEMPLATE_GENERATION_ANNOTATION,
   HOOK_RUN_ANNOTATION,
+  CANARY_STATE_ANNOTATION,
+  CANARY_REQUEST_ANNOTATION,
   // kapp keeps a copy of the whole object here, a Secret's values too.
   "kapp.k14s.io/original",
 ];

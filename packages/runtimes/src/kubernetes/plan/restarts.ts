@@ -4,14 +4,14 @@ import { HASH_SEPARATOR, hashOf, type Item } from "../item.ts";
 import type { Survey } from "./survey.ts";
 
 const TEMPLATE = ["spec", "template"];
-const COUNTER = [...TEMPLATE, "metadata", "annotations", "fairlead.dev/config-version"];
-const KIND_OF_FIELD = new Map([
+export const COUNTER = [...TEMPLATE, "metadata", "annotations", "fairlead.dev/config-version"];
+export const KIND_OF_FIELD = new Map([
   ...["secret", "secretRef", "secretKeyRef"].map((field) => [field, "Secret"] as const),
   ...["configMap", "configMapRef", "configMapKeyRef"].map((field) => [field, "ConfigMap"] as const),
 ]);
 
 /** As `Secret/name`. */
-function usedBy(value: Json | undefined): string[] {
+export function usedBy(value: Json | undefined): string[] {
   if (typeof value !== "object" || value === null) return [];
   return Object.entries(value).flatMap(([field, child]) => {
     const kind = KIND_OF_FIELD.get(field);
