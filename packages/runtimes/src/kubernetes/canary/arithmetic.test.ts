@@ -1,4 +1,4 @@
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { allot, canaryPods, recede, stepsOf } from "./arithmetic.ts";
 import { joinRules, splitRules } from "./routes.ts";
