@@ -228,7 +228,7 @@ describe("hostile text", () => {
   );
   const markdown = new MarkdownIt({ html: true, linkify: true });
 
-  test("stays inside code, and the report inside its limit", () => {
+  test("stays inside code, and the report inside its limit", async () => {
     const holds = (of, maxBytes) => {
       const report = formatMarkdown(of, { maxBytes, rest: "the job summary", footer: "The end" });
       expect(Buffer.byteLength(report)).toBeLessThanOrEqual(maxBytes);
@@ -237,10 +237,13 @@ describe("hostile text", () => {
       expect(outside.split("<details>").length).toBe(outside.split("</details>").length);
       expect(outside).toMatch(/The end<\/p>\n$/);
     };
-    fc.assert(fc.property(results, fc.constantFrom(3000, 8000, 20_000, 65_000), holds), { seed: 1, numRuns: 300 });
+    await fc.assert(fc.property(results, fc.constantFrom(3000, 8000, 20_000, 65_000), holds), {
+      seed: 1,
+      numRuns: 300,
+    });
   });
 
-  test("puts no control character on a terminal", () => {
+  test("puts no control character on a terminal", async () => {
     const holds = (of, message) => {
       const event = formatEvent({ type: "lock-wait", project: "a", target: message, holder: message });
       expect(event).not.toContain("\n");
@@ -248,6 +251,6 @@ describe("hostile text", () => {
         /[^\P{Cc}\n]|\u202e/u,
       );
     };
-    fc.assert(fc.property(results, text, holds), { seed: 1, numRuns: 100 });
+    await fc.assert(fc.property(results, text, holds), { seed: 1, numRuns: 100 });
   });
 });
