@@ -80,13 +80,44 @@ export async function runProgram(command: string, args: string[], options: Progr
   return decodeText(Buffer.concat(stdout), `the output of ${command}`);
 }
 
-/** Lends a private folder for as long as `use` runs. */
+/** Its input ends when this process does, however that ends. A program that still writes there gets a moment. */
+const JANITOR = 'read _; rm -rf "$0" || { sleep 1; rm -rf "$0"; }';
+
+interface Scratch {
+  root: string;
+  remove(): Promise<void>;
+}
+
+async function openScratch(): Promise<Scratch> {
+  const [{ mkdtemp, realpath, rm }, { tmpdir }, { spawn }] = await Promise.all([
+    import("node:fs/promises"),
+    import("node:os"),
+    import("node:child_process"),
+  ]);
+  const root = await realpath(await mkdtemp(`${tmpdir()}/fairlead-`));
+  const janitor = spawn("sh", ["-c", JANITOR, root], { detached: true, stdio: ["pipe", "ignore", "ignore"] });
+  // Where there is no `sh`, only a kill leaves the folder behind.
+  janitor.on("error", () => {}).unref();
+  return { root, remove: () => rm(root, { recursive: true, force: true }).finally(() => janitor.stdin?.destroy()) };
+}
+
+/** Folders that are in use at the same time share one janitor. */
+let shared: { opening: Promise<Scratch>; users: number } | undefined;
+
+/** Lends a private folder for as long as `use` runs. It may hold secrets, so it goes even if this process is killed. */
 export async function withTemporaryFolder<T>(use: (folder: string) => Promise<T>): Promise<T> {
-  const [{ mkdtemp, realpath, rm }, { tmpdir }] = await Promise.all([import("node:fs/promises"), import("node:os")]);
-  const folder = await realpath(await mkdtemp(`${tmpdir()}/fairlead-`));
+  const { mkdtemp, rm } = await import("node:fs/promises");
+  shared ??= { opening: openScratch(), users: 0 };
+  const scratch = shared;
+  scratch.users++;
+  let folder: string | undefined;
   try {
+    folder = await mkdtemp(`${(await scratch.opening).root}/`);
     return await use(folder);
   } finally {
-    await rm(folder, { recursive: true, force: true });
+    if (--scratch.users === 0) {
+      shared = undefined;
+      await (await scratch.opening).remove();
+    } else if (folder) await rm(folder, { recursive: true, force: true });
   }
 }

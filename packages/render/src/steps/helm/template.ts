@@ -90,7 +90,8 @@ async function template(
     mkdirSync(output);
     // What goes to --output-dir is not checked against the cluster. That saves a request for each object, and lets a
     // chart render before its namespace and CRDs exist.
-    const args = ["template", ...flags, `--output-dir=${output}`, "--", release, entry];
+    // The path is relative so that a Helm which outlives a killed run cannot make the removed folder again.
+    const args = ["template", ...flags, `--output-dir=${name}`, "--", release, entry];
     await runHelm(context, args, { cwd: folder, env: kubeconfig ? { KUBECONFIG: kubeconfig } : {} }).catch((error) => {
       const reason = helmReason(error);
       const [, file = "", line] = /([\w.-]+\/(?:[\w.-]+\/)*templates\/[\w./-]+)(?::(\d+))?/.exec(reason) ?? [];
