@@ -1,3 +1,4 @@
+import { createHmac } from "node:crypto";
 import { describe, expect, test } from "vitest";
 import { actions, codes, configMap, deployment, fairlead, project, secret, uniqueName } from "../rig/index.ts";
 import { fleet } from "./fleet.ts";
@@ -158,6 +159,16 @@ describe.concurrent("images", () => {
 
     const rotation = await shop.set(...objects("approved", "second-value")).runAll("plan");
     const other = await shop.set(...objects("approved", "third-value")).plan();
+    // Whoever knows the cluster's well-known UIDs must not be able to test guesses at the value.
+    const { metadata } = await shop.cluster.get("/api/v1/namespaces/kube-system");
+    const guess = { ...secret("s", {}, { metadata: { namespace: shop.name } }), stringData: undefined };
+    const sealOf = (token) =>
+      createHmac("sha256", metadata.uid)
+        .update(JSON.stringify({ ...guess, data: { token: btoa(token) } }))
+        .digest("hex")
+        .slice(0, 24);
+    expect(first.targets[0].changes.map(({ seal }) => seal)).toContain(sealOf("first-value"));
+    expect(other.changes[0].seal).not.toBe(sealOf("third-value"));
     expect(other.changes[0].diff).toBe(rotation.targets[0].changes[0].diff);
     expect(codes(await shop.run("apply", { expect: rotation }))).toEqual(["unconfirmed"]);
     shop.set(...objects("approved", "second-value")).write({ "plan.json": JSON.stringify(rotation) });

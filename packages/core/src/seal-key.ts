@@ -4,7 +4,7 @@ import type { Cluster } from "@fairlead/kube";
 const NAMESPACE = { apiVersion: "v1", kind: "Namespace", plural: "namespaces", namespaced: false };
 const SERVICE_ACCOUNT = { apiVersion: "v1", kind: "ServiceAccount", plural: "serviceaccounts", namespaced: true };
 
-/** A plan stores nothing, so the key is a random value that the cluster already has, and that no result shows. */
+/** Until a release has stored a key, a random value that the cluster already has, and that no result shows. */
 export async function sealKeyOf(cluster: Cluster, namespace: string | undefined, signal: AbortSignal): Promise<string> {
   const addresses = [
     { type: NAMESPACE, name: "kube-system" },

@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import {
   type Ledger,
   type Located,
@@ -96,6 +97,8 @@ export class Journal {
       const steps = goal.spec.steps.map(({ name }) => [name, this.#ledger.steps[name]]);
       this.#ledger.steps = Object.fromEntries(steps);
       this.#ledger.secrets = this.#plan.secrets.toStore([...this.#records.values()], !goal.scope);
+      // No sooner, or the plan that a killed first release was held to would not let the next run finish it.
+      this.#ledger.sealKey ??= randomUUID();
       if (goal.operation === "apply") this.#ledger.commit = goal.commit;
     }
     await this.#store();

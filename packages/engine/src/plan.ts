@@ -17,7 +17,8 @@ import type { History } from "./history.ts";
 import type { Binding, Settings } from "./job.ts";
 import { orderedByOutputs } from "./outputs/order.ts";
 import { referencesFor } from "./outputs/resolver.ts";
-import { WaitingPlanner } from "./outputs/waiting.ts";
+import { type LateJudge, WaitingPlanner } from "./outputs/waiting.ts";
+import { present } from "./present.ts";
 import { type References, referencesIn } from "./references.ts";
 import { refuseForeign } from "./repository.ts";
 import { narrowLedger, narrowSpec, widenPlan } from "./scope.ts";
@@ -114,10 +115,16 @@ export async function makePlan(
   for (const resource of spec.resources) binding.runtime.learnSecrets(resource, masker);
   // No policy stands in the way of a rollback.
   const judged = operation === "apply" && purpose !== "drift";
+  const judgeLate: LateJudge = async (found, unlisted) => {
+    const reviewed = unlisted.length > 0 && !goal.sweeping;
+    const verdicts = await Promise.all([
+      judged ? settings.judge?.(target, found) : undefined,
+      reviewed ? settings.review?.(present(target, { changes: unlisted }, masker)) : undefined,
+    ]);
+    return verdicts.flatMap((verdict) => verdict?.errors ?? []);
+  };
   const planned = await (resolved.pending.size > 0
-    ? new WaitingPlanner(binding, input, secrets, resolved.pending).plan(spec, (found) =>
-        judged ? settings.judge?.(target, found) : undefined,
-      )
+    ? new WaitingPlanner(binding, input, secrets, resolved.pending).plan(spec, judgeLate)
     : binding.runtime.plan({ ...input, spec }));
 
   const runtime = widenPlan(planned, spec, ledger, scope);
@@ -127,7 +134,7 @@ export async function makePlan(
     await seal(changes, spec, {
       all: purpose === "apply" && settings.review !== undefined,
       masker,
-      key: binding.sealKey,
+      key: async () => ledger.sealKey ?? binding.sealKey(),
     });
   const approved = (id: string): boolean => settings.approves(target, id);
   const refusals = guard(changes, { spec, records: inScope.resources, approved, sweeping: goal.sweeping === true });

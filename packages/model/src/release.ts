@@ -85,6 +85,8 @@ export interface Ledger {
   repository?: string;
   /** Of all that the last spec was rendered from. Absent where that is not known, or only part of it was applied. */
   inputsDigest?: string;
+  /** Keys the seals in results. It is random, and set by the first release that succeeds. */
+  sealKey?: string;
   /** The key of all hashes that cover a secret, and the places by resource identity. */
   secrets?: { key: string; places: Record<string, SecretPlace[]> };
 }

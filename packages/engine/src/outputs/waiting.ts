@@ -26,7 +26,8 @@ import { type Resolved, referencesIn } from "../references.ts";
 import type { SecretPlaces } from "../secret-places.ts";
 import { referencesFor } from "./resolver.ts";
 
-type Judge = (changes: PlannedChange[]) => Promise<{ errors: Problem[] }> | undefined;
+/** What refuses the changes of a second plan. `unlisted` are those of them that the first did not announce. */
+export type LateJudge = (changes: PlannedChange[], unlisted: PlannedChange[]) => Promise<Problem[]>;
 
 function withUnknowns(resource: Resource, references: string[]): Resource {
   const replaced = (text: string): string =>
@@ -66,8 +67,7 @@ export class WaitingPlanner {
     this.#waiting = new Set(input.spec.resources.filter((one) => pending.has(locatedId(one))).map(({ step }) => step));
   }
 
-  /** `judge` holds what a second plan finds to the policies. */
-  async plan(spec: Spec, judge: Judge): Promise<RuntimePlan> {
+  async plan(spec: Spec, judge: LateJudge): Promise<RuntimePlan> {
     const withheld = this.#withheldOf(this.#input.spec);
     const [first, [past]] = await Promise.all([this.#planKnown(spec), this.#input.pastSpecs()]);
     const changes = [...first.changes, ...withheld.map((resource) => this.#uncheckedChange(resource, past))];
@@ -149,7 +149,7 @@ export class WaitingPlanner {
   async #applyAfresh(
     step: Step,
     gate: boolean,
-    { listed, judge }: { listed: PlannedChange[]; judge: Judge },
+    { listed, judge }: { listed: PlannedChange[]; judge: LateJudge },
     context: ApplyContext,
   ): Promise<boolean> {
     const others = new Set([...this.#waiting].filter((name) => name !== step.name));
@@ -170,10 +170,11 @@ export class WaitingPlanner {
       (change) => change.step === step.name && !(isRemoval(change) && shown.has(locatedId(change))),
     );
     for (const change of own) this.#secrets.mark(change);
+    const unlisted = own.filter((change) => !listed.some((first) => announces(first, change, step)));
     const errors = [
-      ...((await judge(own))?.errors ?? []),
+      ...(await judge(own, unlisted)),
       ...plan.errors.filter(({ id }) => !id || ids.has(id)),
-      ...own.flatMap((change) => unseen(change, step)),
+      ...unlisted.flatMap((change) => unseen(change, step)),
     ];
     if (errors.length > 0) throw new FairleadError(errors);
 
@@ -195,6 +196,13 @@ export class WaitingPlanner {
     this.#waiting.delete(step.name);
     return applied;
   }
+}
+
+/** A Helm release or a Terraform configuration waits as a whole, so its entry stands for all that it writes. */
+function announces(first: PlannedChange, second: PlannedChange, step: Step): boolean {
+  const same = locatedId(first) === locatedId(second);
+  if (second.action === "replace" || second.action === "delete") return same && first.action === second.action;
+  return same || (step.type !== undefined && first.step === step.name);
 }
 
 /** Nobody has seen or approved what only the second plan finds. */

@@ -7,6 +7,9 @@ import {
   memo,
   type Outputs,
   type PlanInput,
+  type Problem,
+  parseId,
+  problem,
   type ResourceHealth,
   type RuntimePlan,
   type Spec,
@@ -86,6 +89,21 @@ async function planUntrusted({ purpose, pastSpecs, spec, ledger }: PlanInput): P
   };
 }
 
+/** Under a new name, a step would make its resources again, or share them with the old one that is to destroy them. */
+function renamings(plans: StepPlan[], known: Set<string>): Problem[] {
+  const addresses = ({ records }: StepPlan): string[] => records.map(({ id }) => parseId(id).name);
+  const added = plans.filter(({ step }) => !known.has(step));
+  return plans.flatMap((old) => {
+    const held = new Set(old.removed ? addresses(old) : []);
+    const heir = added.find(
+      (plan) => plan.configuration.path === old.configuration.path && addresses(plan).some((one) => held.has(one)),
+    );
+    const remedy = `Name it ${old.step} again or, to make its resources anew, destroy that step in an apply of its own first.`;
+    const message = `The step ${heir?.step} has the resources of ${old.step}, but a state stays with its step's name. ${remedy}`;
+    return heir ? problem("terraform-renamed", message) : [];
+  });
+}
+
 /** A step of the spec that has no resource waits for an output, and is left alone. */
 export async function planLane(host: TerraformHost, input: PlanInput): Promise<RuntimePlan> {
   if (host.untrusted) return planUntrusted(input);
@@ -114,7 +132,7 @@ export async function planLane(host: TerraformHost, input: PlanInput): Promise<R
   const staying = plans.filter((plan) => !plan.removed || plan.changes.size > 0);
   return {
     changes: plans.flatMap(({ changes }) => [...changes.keys()]),
-    errors: plans.flatMap(({ errors }) => errors),
+    errors: [...plans.flatMap(({ errors }) => errors), ...renamings(plans, known)],
     warnings: plans.flatMap(({ warnings }) => warnings),
     records: plans.flatMap(({ records }) => records),
     steps: Object.fromEntries(staying.map((plan) => [plan.step, stepRecord(plan)])),

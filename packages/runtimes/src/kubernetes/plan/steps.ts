@@ -54,7 +54,7 @@ export function planSteps(
   planner: ObjectPlanner,
   survey: Survey,
 ): Promise<StepPlan[]> {
-  const { spec, ledger, operation, purpose } = survey.input;
+  const { spec, ledger, operation, purpose, withheld = [] } = survey.input;
   const depthOf = depthsOf(spec.steps);
   return Promise.all(
     spec.steps.map(async ({ name }): Promise<StepPlan> => {
@@ -67,7 +67,9 @@ export function planSteps(
         planner.stepChanged(name) &&
         removals.some(({ record, change }) => change && record.step === name && !record.orphan);
       const hooksChanged = hooks.some((item) => survey.recordOf(item)?.hash !== item.hash);
-      const hasWork = plan.resumed || shrinks || hooksChanged || own.some(({ change }) => change);
+      // What waits for an output is expected to change, so the hooks around it belong in this plan.
+      const changes = own.some(({ change }) => change) || withheld.some(({ step }) => step === name);
+      const hasWork = plan.resumed || shrinks || hooksChanged || changes;
       if (!hasWork || purpose === "drift") return plan;
 
       const attempt = attemptAt(name, !past && !isInstalled(own), survey);
@@ -77,7 +79,7 @@ export function planSteps(
       const hookRuns = await planHookRuns(input, survey);
       warnOfIdleEdits(hooks, hookRuns, survey);
       // An edit to a hook of some other phase is recorded, but is no reason for a release.
-      const idle = !plan.resumed && hookRuns.length === 0 && !own.some(({ change }) => change);
+      const idle = !plan.resumed && hookRuns.length === 0 && !changes;
       return idle ? plan : { ...plan, record: { ...record, attempt }, hookRuns };
     }),
   );
