@@ -24,6 +24,14 @@ describe.concurrent("built-in kinds", () => {
   const replicaSet = { ...deployment("set"), kind: "ReplicaSet" };
   const pod = manifest("v1", "Pod", "solo", { spec: replicaSet.spec.template.spec });
 
+  test("are not failed by a crash from before their configuration was mended", async () => {
+    const web = deployment("web", { image: images.crashLoop, envFrom: [{ configMapRef: { name: "settings" } }] });
+    const app = project([web, configMap("settings", { port: "wrong" })]);
+    expect(codes(await app.run("apply"))).toEqual(["unhealthy"]);
+    app.set(web, configMap("settings", { port: "80" }));
+    expect(codes(await app.run("apply", { timeoutMs: 2500 }))).toEqual(["timeout"]);
+  });
+
   test("are ready when an apply ends, and validate says so without writing", async () => {
     const app = project([
       deployment("web"),

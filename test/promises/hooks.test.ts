@@ -27,6 +27,14 @@ const written = ({ events, name }: Project) =>
     .flatMap((event) => (event.type === "changed" && !event.id.endsWith(name) ? event.id.split(":").at(-1) : []));
 
 describe.concurrent("hooks", () => {
+  test("for a deletion stay on record when they are not waited for", async () => {
+    const app = project([main("1"), hook(configMap("farewell"), "pre-delete")]);
+    await app.apply();
+    expect((await app.must("destroy", { wait: false })).warnings).toMatchObject([{ code: "hook-left" }]);
+    expect(actions(await app.must("destroy", { wait: false }))).toEqual(["delete ConfigMap/farewell"]);
+    expect((await app.must("destroy")).changes).toEqual([]);
+  });
+
   test.for(["fairlead.dev", "helm.sh"])("under %s run in their own phase, and only on a change", async (prefix) => {
     const phases = ["install", "upgrade", "rollback", "delete"].flatMap((event) => [`pre-${event}`, `post-${event}`]);
     const hooks = [...phases, "test"].map((phase) =>

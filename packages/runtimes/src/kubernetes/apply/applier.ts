@@ -11,7 +11,7 @@ import {
   type Step,
 } from "@fairlead/model";
 import { Waiter } from "../health/wait.ts";
-import type { Item } from "../item.ts";
+import { type Item, recordOf } from "../item.ts";
 import { CRD, FOUNDATION_TIER, NAMESPACE, removesItself, tierOf } from "../kinds.ts";
 import type { Outcome } from "../plan/outcome.ts";
 import type { Removal } from "../plan/removals.ts";
@@ -86,6 +86,12 @@ export class Applier {
       await removeInOrder(removals.filter(last), depthOf, cluster, waiting);
       const spent = [...this.#steps.values()].filter(({ removed }) => removed).flatMap(({ hooks }) => hooks);
       for (const { id } of spent) if (!this.#removals.some(({ record }) => record.id === id)) context.forget(id);
+      for (const { item } of host.deadline ? [] : runs.flatMap(({ hooks }) => hooks)) {
+        if (!spent.includes(item)) continue;
+        context.record(recordOf(item));
+        const message = `The hook ${item.id} was not waited for, so it stays until the next apply or destroy.`;
+        context.warn(problem("hook-left", message, item.resource));
+      }
     });
   }
 
@@ -168,10 +174,13 @@ export class Applier {
 
   async #awaitHealth(outcomes: Outcome[], { context, waiter, deadline }: HookHost): Promise<void> {
     if (deadline === undefined) return;
+    const changed = [...this.#steps.values()].flatMap((step) =>
+      step.outcomes.flatMap(({ item, change }) => (change ? item.object : [])),
+    );
     const waits = outcomes.map(async (outcome) => {
       const written = await this.#writes.get(outcome);
       const address = written?.address ?? (await servedAddress(this.#survey.cluster, outcome.item.object, context));
-      await waiter.untilHealthy(outcome.item, address, deadline, written?.answer);
+      await waiter.untilHealthy(outcome.item, address, deadline, written?.answer, changed);
     });
     await Promise.all(waits);
   }

@@ -1,16 +1,32 @@
 import { type Address, type Cluster, type KubeObject, pause } from "@fairlead/kube";
-import { type ApplyContext, fail, type Masker } from "@fairlead/model";
+import { type ApplyContext, fail, type Masker, valueAt } from "@fairlead/model";
 import type { Item } from "../item.ts";
 import { removesItself } from "../kinds.ts";
 import { OWNER_LABEL } from "../labels.ts";
 import { unlessForbidden } from "../refusal.ts";
 import { currentTroubles, diagnose } from "./diagnose.ts";
 import { type Judge, Judges } from "./judge.ts";
-import { POD_TYPE } from "./pods.ts";
+import { configurationUsedBy, POD_TYPE, type Trouble } from "./pods.ts";
 import { failed, type Health, progressing, READY, runsPods } from "./rules.ts";
 import { Watcher } from "./watcher.ts";
 
 const POD_CHECK_MS = 1_000;
+
+function crashesOn({ pod, logs }: Trouble, changed: KubeObject[]): boolean {
+  const isUsed = ({ kind, metadata: { name, namespace } }: KubeObject): boolean =>
+    (kind === "Secret" || kind === "ConfigMap") &&
+    namespace === pod.metadata.namespace &&
+    configurationUsedBy(pod, kind).includes(name);
+  return logs === "previous" && changed.some(isUsed);
+}
+
+/** Differs once the container has been started again. */
+function runOf({ pod, container = "" }: Trouble): string {
+  const restarts = ["initContainerStatuses", "containerStatuses"].map((list) =>
+    valueAt(pod, ["status", list, { key: { name: container } }, "restartCount"]),
+  );
+  return `${pod.metadata.uid} ${container} ${restarts}`;
+}
 
 /** Waits, by watch, for one step's objects. */
 export class Waiter {
@@ -38,8 +54,17 @@ export class Waiter {
     return (await this.#judges.for(item, address))?.(object) ?? READY;
   }
 
-  /** Resolves once the object is healthy, and throws the reason if it fails or `deadline` passes. */
-  async untilHealthy(item: Item, address: Address, deadline: number, written?: KubeObject): Promise<void> {
+  /**
+   * Resolves once the object is healthy, and throws the reason if it fails or `deadline` passes.
+   * `changed` are the objects that the release writes.
+   */
+  async untilHealthy(
+    item: Item,
+    address: Address,
+    deadline: number,
+    written?: KubeObject,
+    changed: KubeObject[] = [],
+  ): Promise<void> {
     const judge = await this.#judges.for(item, address);
     if (!judge || (written && judge(written).state === "ready")) return;
     const ended = new AbortController();
@@ -48,7 +73,7 @@ export class Waiter {
     const timeUp = pause(Math.max(0, deadline - performance.now()), signal).then(() => undefined);
     const verdict = await Promise.race([
       this.#watch(item, address, judge, latest, signal),
-      this.#watchPods(item, latest, signal),
+      this.#watchPods(item, latest, changed, signal),
       timeUp,
     ]).finally(() => ended.abort());
     if (verdict?.state === "ready") return;
@@ -87,16 +112,21 @@ export class Waiter {
   }
 
   /** Resolves only with a failure. Pods are not even listed for a workload that is ready within a second. */
-  async #watchPods({ object }: Item, latest: Latest, signal: AbortSignal): Promise<Health> {
+  async #watchPods({ object }: Item, latest: Latest, changed: KubeObject[], signal: AbortSignal): Promise<Health> {
     const inquiry = { cluster: this.#cluster, masker: this.#masker, signal };
     const address = { type: POD_TYPE, namespace: object.metadata.namespace };
     let troubledSince: number | undefined;
+    let awaitingRestart: Set<string> | undefined;
     while (runsPods(object)) {
       await pause(POD_CHECK_MS, signal);
       const pods = await this.#watcher.objects(address).catch(unlessForbidden(undefined));
       if (!pods) break;
       const troubles = latest.object ? currentTroubles(latest.object, pods.values(), inquiry, true) : undefined;
-      const [trouble] = (await troubles?.catch(unlessForbidden([]))) ?? [];
+      const found = (await troubles?.catch(unlessForbidden([]))) ?? [];
+      // A Pod that crashed on its old configuration reads the new one only when it next starts.
+      const stays = (one: Trouble): boolean => !changed.includes(object) && crashesOn(one, changed);
+      if (troubles) awaitingRestart ??= new Set(found.filter(stays).map(runOf));
+      const trouble = found.find((one) => !awaitingRestart?.has(runOf(one)));
       troubledSince = trouble && (troubledSince ?? performance.now());
       if (troubledSince && performance.now() - troubledSince >= (trouble?.graceMs ?? 0))
         return failed("a Pod cannot run");
