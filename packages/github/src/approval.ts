@@ -6,7 +6,7 @@ export const APPROVAL_LABEL = "fairlead:allow-delete";
 
 export interface Pull {
   number: number;
-  labels: { name: string }[];
+  labels?: { name: string }[];
 }
 
 /** The plans that a pull request's comments show, and its approval label. */
@@ -17,7 +17,7 @@ export interface Reviewed {
 }
 
 /** The id of the event that last set the approval label, if it is set. Ids need no clocks to agree. */
-export async function labelEvent(repository: Repository, { number, labels }: Pull): Promise<number | undefined> {
+export async function labelEvent(repository: Repository, { number, labels = [] }: Pull): Promise<number | undefined> {
   const isApproval = ({ name }: { name: string }): boolean => name.toLowerCase() === APPROVAL_LABEL;
   if (!labels.some(isApproval)) return undefined;
   const events = await repository.list(`list the events of pull request ${number}`, (api, common) =>

@@ -4,7 +4,7 @@ import { commentBody, findComment, type OwnComment, ownComments, recordsIn, writ
 import { getPull } from "./history.ts";
 import type { Flow, Outcome } from "./job.ts";
 import { decodeRecord, encodeRecord, recordOf } from "./record.ts";
-import { GitHubError } from "./repository.ts";
+import { GitHubError, orAbsent } from "./repository.ts";
 import type { PullRequestTrigger } from "./trigger.ts";
 
 export interface Thread extends Reviewed {
@@ -35,13 +35,13 @@ export async function readThread(
   { number, head }: Pick<PullRequestTrigger, "number" | "head">,
 ): Promise<Thread> {
   const askedAt = performance.now();
-  const [pull, comments] = await Promise.all([getPull(repository, number), ownComments(repository, number)]);
+  const [pull, comments] = await Promise.all([orAbsent(getPull(repository, number)), ownComments(repository, number)]);
   return {
     number,
-    stale: pull.head.sha !== head || pull.state === "closed",
+    stale: pull !== undefined && (pull.head.sha !== head || pull.state === "closed"),
     comment: findComment(comments, "plan", job),
     records: recordsIn(comments),
-    label: await labelEvent(repository, pull),
+    label: pull && (await labelEvent(repository, pull)),
     askedAt,
   };
 }
