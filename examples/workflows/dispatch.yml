@@ -6,7 +6,7 @@ on:
       command:
         description: What to do
         type: choice
-        options: [plan, apply, releases, rollback, resume, destroy]
+        options: [plan, apply, releases, rollback, resume, pause, promote, abort, destroy]
       target:
         description: A regular expression for whole target names
         required: true

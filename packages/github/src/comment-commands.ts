@@ -14,7 +14,8 @@ import { type CommentTrigger, type PullRequestTrigger, pullRequestOf } from "./t
 
 type Handler = (flow: Flow, comment: CommentTrigger, pull: FullPull) => Promise<Outcome>;
 
-const USAGE = "Write `/fairlead plan`, or `/fairlead` and `apply`, `rollback` or `resume` with optional target names.";
+const USAGE =
+  "Write `/fairlead plan`, or `/fairlead` and `apply`, `rollback`, `resume`, `pause`, `promote` or `abort` with optional target names.";
 
 export async function mayWrite(repository: Repository, username: string): Promise<boolean> {
   const found = await orAbsent(
@@ -109,13 +110,16 @@ const rollback: Handler = async (flow, comment, pull) => {
   return write(own, { command: "rollback", commit: comment.commit });
 };
 
-const resume: Handler = async (flow, comment, pull) => {
+/** For the commands that apply no commit. */
+const control: Handler = async (flow, comment, pull) => {
   const shown = comment.targets.length > 0 ? undefined : await reviewed(flow, comment, pull);
   const own = confined(flow, comment, (target) => shown !== undefined && plannedChanges(shown, target));
-  return write(own, { command: "resume", commit: comment.commit });
+  return write(own, { command: comment.command as Command, commit: comment.commit });
 };
 
-const HANDLERS = new Map<string, Handler>(Object.entries({ plan, apply, rollback, resume }));
+const HANDLERS = new Map<string, Handler>(
+  Object.entries({ plan, apply, rollback, resume: control, pause: control, promote: control, abort: control }),
+);
 
 async function reply({ repository, job }: Flow, comment: CommentTrigger, outcome: Outcome): Promise<Outcome> {
   const own = { ...job, identity: [...job.identity, String(comment.id)] };

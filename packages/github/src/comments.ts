@@ -60,13 +60,17 @@ export function recordsIn(comments: OwnComment[]): PlanRecord[] {
   return comments.flatMap(({ kind, data }) => (kind === "plan" && decodeRecord(data)) || []);
 }
 
+export function markerOf(job: Job, { kind, data }: Omit<Marker, "scope">): string {
+  return `<!-- fairlead:${kind}:${scopeOf(job)} ${data} -->\n`;
+}
+
 export function commentBody(
   job: Job,
-  { kind, data }: Omit<Marker, "scope">,
+  about: Omit<Marker, "scope">,
   result: Result,
   options: Pick<MarkdownOptions, "advice" | "diffs" | "warnings">,
 ): string {
-  const marker = `<!-- fairlead:${kind}:${scopeOf(job)} ${data} -->\n`;
+  const marker = markerOf(job, about);
   const footer = `[Job summary and log](${job.url})`;
   const maxBytes = MAX_COMMENT_BYTES - marker.length;
   return marker + formatMarkdown(result, { ...options, maxBytes, footer, rest: "the job summary" });

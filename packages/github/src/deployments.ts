@@ -92,6 +92,7 @@ export async function runAndRecord(
   const onEvent = (event: Event): void => {
     if (event.type === "phase" && (event.phase === "applying" || event.phase === "destroying"))
       started.add(formatTarget(event));
+    request.onEvent?.(event);
     flow.job.request.onEvent?.(event);
   };
   const result = await runCommand(flow, { ...request, onEvent });

@@ -1,6 +1,7 @@
 import { formatTarget, problemsOf, type Target, type TargetRef } from "@fairlead/model";
 import { approver, type Reviewed } from "./approval.ts";
 import { fromBefore } from "./base.ts";
+import { CanaryComment } from "./canary-comment.ts";
 import { runAndRecord } from "./deployments.ts";
 import { History } from "./history.ts";
 import type { Flow, Outcome } from "./job.ts";
@@ -32,10 +33,12 @@ export async function onMerge(flow: Flow, push: PushTrigger): Promise<Outcome> {
   const gathered = new Map<string, Evidence>();
   const evidenceFor = (target: TargetRef): Evidence => gathered.get(formatTarget(target)) ?? latest;
 
+  const progress = new CanaryComment(flow, latest.pulls[0]?.number);
   const { result, wrote, warnings } = await runAndRecord(flow, {
     command: "apply",
     commit: push.commit,
     ...before.request,
+    onEvent: (event) => progress.note(event),
     allowDelete: flow.job.request.allowDelete || ((target, id) => evidenceFor(target).approves(target, id)),
     async superseded(target: Target, deployed: string) {
       const commits = await history.since(deployed);
@@ -56,6 +59,6 @@ export async function onMerge(flow: Flow, push: PushTrigger): Promise<Outcome> {
     evidenceFor(target).pulls.filter((pull) => plannedChanges(pull, target)),
   );
   const numbers = [...latest.pulls, ...earlier].map(({ number }) => number);
-  const failures = await commentOutcomes(flow, numbers, result, wrote);
+  const failures = [...(await progress.close()), ...(await commentOutcomes(flow, numbers, result, wrote))];
   return { result, errors: [], warnings: [...before.warnings, ...warnings, ...failures] };
 }

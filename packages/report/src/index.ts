@@ -1,5 +1,6 @@
 export { formatEvent } from "./event.ts";
 export { formatHtml, writeHtml } from "./html.ts";
+export { formatCanaries } from "./markdown/canaries.ts";
 export { formatMarkdown, type MarkdownOptions } from "./markdown/index.ts";
 export { printable } from "./printable.ts";
 export { formatProblems, formatTerminal } from "./terminal.ts";

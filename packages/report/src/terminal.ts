@@ -13,6 +13,7 @@ import picocolors from "picocolors";
 import { oneLine, printable } from "./printable.ts";
 import {
   ACTIONS,
+  describeCanary,
   describeHold,
   describeOutcome,
   describeUnfinished,
@@ -77,6 +78,7 @@ function targetText(target: TargetResult, command: Command, colors: Colors, diff
     reason,
     hold && !reason && `On hold. ${describeHold(hold)}`,
     unfinished && describeUnfinished(unfinished),
+    ...(target.canaries ?? []).map(describeCanary),
   ];
   const kinds = summary.map(({ kind, added, updated, deleted }) => [kind, ...[added, updated, deleted].map(String)]);
   const states = health.map(({ id, state, message = "" }) => [state, id, message]);

@@ -1,4 +1,4 @@
-import { fail } from "@fairlead/model";
+import { fail, ROLE_LABEL } from "@fairlead/model";
 import type { EnvVar } from "../../modules/module.ts";
 import type { Mounts } from "./files.ts";
 import type { App } from "./settings.ts";
@@ -68,7 +68,11 @@ export function podTemplate(app: App, env: EnvVar[], { volumes, volumeMounts }: 
     securityContext: { allowPrivilegeEscalation: false, capabilities: { drop: [restricted ? "ALL" : "NET_RAW"] } },
   };
   return {
-    metadata: { labels: labelsOf(app), annotations: orNone(app.annotations) },
+    // Every service has a role, so that the change which turns a canary on can be ramped too.
+    metadata: {
+      labels: { ...labelsOf(app), ...(type === "service" && { [ROLE_LABEL]: "active" }) },
+      annotations: orNone(app.annotations),
+    },
     spec: {
       serviceAccountName: serviceAccount,
       automountServiceAccountToken: serviceAccount ? undefined : false,

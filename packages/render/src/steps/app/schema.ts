@@ -66,6 +66,36 @@ const scaleSchema = z
   })
   .partial();
 
+const querySchema = z
+  .strictObject({
+    name: z.string().min(1).describe("What reports call it."),
+    query: z.string().min(1).describe("PromQL that gives a scalar or an instant vector."),
+    min: z.number().optional().describe("The lowest value that passes."),
+    max: z.number().optional().describe("The highest value that passes."),
+  })
+  .refine(({ min, max }) => min !== undefined || max !== undefined, "must have a min or a max");
+
+const canarySchema = z
+  .strictObject({
+    traffic: z.enum(["replicas", "gateway", "istio"]).describe("What divides the traffic. Default: replicas."),
+    step: z.int().min(1).max(100).describe("Percentage points of traffic a step. Default: 25."),
+    interval: z.string().describe("How long each step must stay healthy. Default: 5s, or 1m with `prometheus`."),
+    prometheus: z
+      .strictObject({
+        url: z
+          .string()
+          .regex(/^https?:\/\/[^\s/@?#]+(?:\/[^\s?#]*)?$/, "must be an http or https address with no login or query")
+          .describe("As the machine that applies reaches it."),
+        queries: z.array(querySchema).min(1).describe("All must pass at the end of each step."),
+      })
+      .describe("Checks between steps."),
+  })
+  .partial();
+
+const rolloutSchema = z.strictObject({
+  canary: canarySchema.nullable().optional().describe("Ramp each new release. Null for a rolling update."),
+});
+
 const secretSchema = z.strictObject({
   type: z.enum(["opaque", "basic", "token", "certificate", "external"]),
   params: z
@@ -111,6 +141,7 @@ const overridable = z
     deployMode: z.enum(["latest", "halt"]).describe("`halt` stops all its Pods. Default: latest."),
     probes: probesSchema.describe("Health checks."),
     ingress: ingressSchema.nullable().describe("Routes from outside the cluster."),
+    rollout: rolloutSchema.describe("How a service's new release replaces the old. Default: a rolling update."),
     config: mappingSchema.describe("Arrives as variables, and whole in `APP_CONFIG`."),
   })
   .partial();

@@ -17,7 +17,7 @@ export interface App extends Omit<WrittenApp, "targets" | "type"> {
   source: Source;
 }
 
-const ONLY_FOR = { scale: "service", ingress: "service", schedule: "cron", timeZone: "cron" };
+const ONLY_FOR = { scale: "service", ingress: "service", rollout: "service", schedule: "cron", timeZone: "cron" };
 
 function repeats(list: { name: string }[] | undefined, path: Path): Finding[] {
   return (list ?? []).flatMap(({ name }, index, all) =>

@@ -2,6 +2,7 @@ import { fail, formatId, RESTART_ANNOTATION } from "@fairlead/model";
 import type { Workload } from "../../modules/module.ts";
 import { dnsNameSchema } from "../../modules/schemas.ts";
 import { labelsOf, orNone, selectorOf } from "./pod.ts";
+import { rolloutAnnotations } from "./rollout.ts";
 import { scaleOf } from "./scale.ts";
 import type { App } from "./settings.ts";
 
@@ -32,7 +33,11 @@ function service(app: App, template: object): object[] {
   const labels = labelsOf(app);
   const deployment = {
     ...KINDS.service,
-    metadata: { name, labels, annotations: { [RESTART_ANNOTATION]: "true", ...app.annotations } },
+    metadata: {
+      name,
+      labels,
+      annotations: { [RESTART_ANNOTATION]: "true", ...app.annotations, ...rolloutAnnotations(app) },
+    },
     spec: {
       replicas,
       selector: { matchLabels: selectorOf(app) },

@@ -22,6 +22,7 @@ import { type HookHost, runHooks } from "./hooks.ts";
 import { userFinder } from "./in-use.ts";
 import { neededDeadline, servedAddress } from "./patience.ts";
 import { removeInOrder } from "./prune.ts";
+import type { StepWriter, Strategy } from "./strategy.ts";
 import { write } from "./write.ts";
 
 /** Carries out one target's plan, and nothing that is not in it. */
@@ -29,15 +30,23 @@ export class Applier {
   readonly #survey: Survey;
   readonly #steps: Map<string, StepPlan>;
   readonly #removals: Removal[];
+  readonly #strategies: Strategy[];
   /** Namespaces and CRDs to write, by identity. Whichever step needs one first writes it. */
   readonly #foundations: Map<string, Outcome>;
   /** Undefined for a write that failed, and was reported. */
   readonly #writes = new Map<Outcome, Promise<{ address: Address; answer: KubeObject } | undefined>>();
 
-  constructor(survey: Survey, outcomes: Outcome[], steps: StepPlan[], removals: Removal[]) {
+  constructor(
+    survey: Survey,
+    outcomes: Outcome[],
+    steps: StepPlan[],
+    removals: Removal[],
+    strategies: Strategy[] = [],
+  ) {
     this.#survey = survey;
     this.#steps = new Map(steps.map((step) => [step.name, step]));
     this.#removals = removals;
+    this.#strategies = strategies;
     const foundations = outcomes.filter(({ item, change }) => change && tierOf(item.object) === FOUNDATION_TIER);
     this.#foundations = new Map(foundations.map((outcome) => [identityOf(outcome.item.id), outcome]));
   }
@@ -52,7 +61,7 @@ export class Applier {
       // The target's own namespace belongs to no step, and may hold none of the resources.
       const unowned = [...this.#foundations.values()].filter(({ record }) => !record);
       await runPhase("pre");
-      if (!(await this.#writeInTiers([...unowned, ...outcomes], host))) return false;
+      if (!(await this.#writeStep(step, [...unowned, ...outcomes], host))) return false;
       await this.#awaitHealth(
         outcomes.filter(({ change }) => change || gate || resumed),
         host,
@@ -126,6 +135,22 @@ export class Applier {
     } finally {
       waiter.close();
     }
+  }
+
+  async #writeStep({ name }: Step, outcomes: Outcome[], host: HookHost): Promise<boolean> {
+    const strategy = this.#strategies.find(({ step }) => step === name);
+    if (!strategy) return this.#writeInTiers(outcomes, host);
+    const { context } = host;
+    const renewed = (): HookHost => {
+      context.deadline &&= context.restartClock();
+      host.deadline &&= context.deadline;
+      return host;
+    };
+    const writer: StepWriter = {
+      write: (some) => this.#writeInTiers(some, renewed()),
+      awaitHealth: (some, deadline) => this.#awaitHealth(some, { ...host, deadline }),
+    };
+    return strategy.apply(outcomes, writer, context).finally(renewed);
   }
 
   async #writeInTiers(outcomes: Outcome[], host: HookHost): Promise<boolean> {

@@ -39,8 +39,8 @@ export function shareOf(canary: number, active: number): number {
 /** As near to `weight` as the canary's ready Pods allow, with enough active Pods to make up the capacity. */
 export function allot(weight: number, ready: number, { desired, method }: Fleet): Allotment {
   if (method === "weights") return { active: desired, weight: Math.min(weight, Math.floor((100 * ready) / desired)) };
-  const diluting = weight === 0 ? desired : Math.ceil((ready * (100 - weight)) / weight);
-  const active = method === "surge" ? desired : Math.min(desired, Math.max(desired - ready, diluting));
+  const fairShare = Math.ceil((desired * (100 - weight)) / 100);
+  const active = method === "surge" ? desired : Math.max(desired - ready, fairShare);
   return { active, weight: shareOf(ready, active) };
 }
 

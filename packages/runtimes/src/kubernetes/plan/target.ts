@@ -1,6 +1,7 @@
 import type { Cluster } from "@fairlead/kube";
 import { formatTarget, type PlanInput, parseId, problem, type ResourceRecord, type RuntimePlan } from "@fairlead/model";
 import { Applier } from "../apply/applier.ts";
+import { planStrategies } from "../canary/index.ts";
 import { problemsAbout } from "../refusal.ts";
 import { ObjectPlanner } from "./objects.ts";
 import { findRemoval, keepNeededContainers, type Removal } from "./removals.ts";
@@ -44,7 +45,11 @@ export async function planTarget(cluster: Cluster, input: PlanInput): Promise<Ru
 
   // One object can be served under two API groups. Its old id must not delete it.
   const wanted = new Set(outcomes.map(({ live }) => live?.metadata.uid));
-  const leaving = found.filter(({ live }) => !wanted.has(live.metadata.uid));
+  const strategies = await planStrategies(outcomes, planner, survey);
+  const temporary = strategies.flatMap(({ records }) => records);
+  const leaving = found.filter(
+    ({ live, record }) => !wanted.has(live.metadata.uid) && !temporary.some(({ id }) => id === record.id),
+  );
   const [steps, removedSteps] = await Promise.all([
     planSteps(outcomes, leaving, planner, survey),
     planRemovedSteps(leaving, planner, survey),
@@ -59,7 +64,7 @@ export async function planTarget(cluster: Cluster, input: PlanInput): Promise<Ru
   const toRun = new Set([...hookChanges].map(({ id }) => id));
   const removals = leaving.filter(({ record }) => !toRun.has(record.id));
   const hookIds = new Set(removedSteps.flatMap(({ hooks }) => hooks.map(({ id }) => id)));
-  const applier = new Applier(survey, outcomes, allSteps, removals);
+  const applier = new Applier(survey, outcomes, allSteps, removals, strategies);
   const keptSteps = removedSteps.filter(
     ({ name, record }) => record.attempt || removals.some(({ record }) => record.step === name && !record.orphan),
   );
@@ -69,6 +74,7 @@ export async function planTarget(cluster: Cluster, input: PlanInput): Promise<Ru
     warnings: survey.warnings,
     records: [
       ...outcomes.flatMap(({ record }) => record ?? []),
+      ...temporary,
       ...allSteps.flatMap((step) => hookRecords(step, survey)),
       ...removals.map(({ record }) => record).filter(({ id }) => !hookIds.has(id)),
     ],

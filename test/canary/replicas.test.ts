@@ -1,0 +1,172 @@
+import { describe, test } from "vitest";
+import { until } from "../promises/until.ts";
+import { actions, codes, images, scratchProject } from "../rig/index.ts";
+import { startServer } from "../stores/servers.ts";
+import { CanaryApp } from "./app.ts";
+import { breaches, distinct, witness } from "./witness.ts";
+
+const prometheus = startServer("prometheus", "/-/ready", (port) => {
+  const scrape = { job_name: "self", scrape_interval: "1s", static_configs: [{ targets: [`127.0.0.1:${port}`] }] };
+  const { directory } = scratchProject({ "config.yaml": { scrape_configs: [scrape] } });
+  const flags = {
+    "config.file": `${directory}/config.yaml`,
+    "storage.tsdb.path": `${directory}/data`,
+    "web.listen-address": `127.0.0.1:${port}`,
+  };
+  return { args: Object.entries(flags).map(([name, value]) => `--${name}=${value}`) };
+});
+const SLOW = { interval: "1h" };
+const shares = (app) => distinct(app.progress.map(({ next }) => next.trafficPercentage));
+
+describe.concurrent("a canary by replica ratio", { timeout: 240_000 }, () => {
+  test("plans the final state, moves in steps, and leaves nothing behind", async ({ expect }) => {
+    const app = await CanaryApp.deployed();
+    expect(app.progress).toEqual([]);
+    const plan = await app.edit({ imageTag: "2" }).plan();
+    expect(actions(plan)).toEqual(["update Deployment/api"]);
+    expect(plan.changes[0].reason).toContain("as a canary");
+    const replay = await witness(app);
+    expect(actions(await app.apply())).toEqual(actions(plan));
+    expect(breaches(replay(), 4)).toEqual([]);
+    expect(shares(app)).toEqual(expect.arrayContaining([0, 25, 50, 75, 100]));
+    expect(distinct(app.progress.map(({ next }) => `${next.role} ${next.state}`))).toEqual([
+      "target new",
+      "target canarying",
+      "active releasing",
+      "active released",
+    ]);
+    expect(await app.deployments()).toEqual(["api acme/api:2 4"]);
+    expect(actions(await app.plan({ full: true }))).toEqual([]);
+    app.events.length = 0;
+    await app.edit({ imageTag: "2", scale: { min: 3 } }).apply();
+    expect(app.progress).toEqual([]);
+  });
+
+  test("keeps its capacity through a kill at each step, and is finished by the next run", async ({ expect }) => {
+    const app = await CanaryApp.deployed({}, { interval: "300ms" });
+    const replay = await witness(app);
+    const stages = await app.edit({ imageTag: "2" }).applyWithKills();
+    expect(stages).toEqual(expect.arrayContaining(["25%", "50%", "75%", "100%", "releasing"]));
+    expect(breaches(replay(), 4)).toEqual([]);
+    expect(await app.deployments()).toEqual(["api acme/api:2 4"]);
+    const plan = await app.plan();
+    expect([actions(plan), plan.unfinished]).toEqual([[], undefined]);
+  });
+
+  test("reports crashing Pods, and does not try the release again until asked", async ({ expect }) => {
+    const app = await CanaryApp.deployed();
+    const replay = await witness(app);
+    const failed = await app.edit({ image: images.crashLoop }).run("apply");
+    expect(codes(failed)).toEqual(["release-bad", "unhealthy"]);
+    expect(JSON.stringify(failed.errors)).toContain("cannot reach the database");
+    expect(app.progress.at(-1).next).toMatchObject({
+      role: "bad",
+      state: "bad",
+      podErrors: [{ reason: "CrashLoopBackOff" }],
+    });
+    expect(breaches(replay(), 4)).toEqual([]);
+    expect(await app.deployments()).toEqual(["api acme/api:1 4"]);
+
+    expect((await app.plan()).warnings.map(({ code }) => code)).toEqual(["release-bad"]);
+    expect(codes(await app.run("apply"))).toEqual(["release-bad"]);
+    expect((await app.must("releases")).releases).toHaveLength(2);
+    await app.must("resume");
+    expect(codes(await app.run("apply"))).toContain("unhealthy");
+  });
+
+  test("never writes the count that an autoscaler holds", async ({ expect }) => {
+    const app = await CanaryApp.deployed({ scale: { min: 2, max: 12 } });
+    await app.kubectl(["scale", "deployment/api", "--replicas=3"]);
+    await app.kubectl(["rollout", "status", "deployment/api"]);
+    const replay = await witness(app);
+    await app.edit({ imageTag: "2" }).apply();
+    expect(Math.min(...replay().map(({ active }) => active))).toBe(3);
+    expect(shares(app)).toEqual(expect.arrayContaining([25, 50, 75]));
+    expect(await app.deployments()).toEqual(["api acme/api:2 3"]);
+  });
+
+  test("gives new files and secrets to the canary alone, and an abort reaches the run", async ({ expect }) => {
+    const config = (text) => ({
+      files: { "/etc/motd": { content: text } },
+      secrets: { key: { type: "opaque", data: { key: `${text}-secret-value` } } },
+      env: [{ name: "KEY", value: "secret://key/key" }],
+    });
+    const app = await CanaryApp.deployed(config("old"), SLOW);
+    const running = app.edit(config("new")).run("apply");
+    await app.reached(25);
+    const read = (name) => app.kubectl(["get", name, "-o=json"]).then(JSON.parse);
+    expect(Object.values((await read("configmap/api-files")).data)).toEqual(["old"]);
+    expect(Object.values((await read("configmap/api-files-canary")).data)).toEqual(["new"]);
+    expect(atob((await read("secret/api-key")).data.key)).toBe("old-secret-value");
+    expect(JSON.stringify((await read("deployment/api-canary")).spec)).toMatch(/api-key-canary.*api-files-canary/);
+
+    expect((await app.cli(["abort", "--yes"])).code).toBe(0);
+    expect(codes(await running)).toEqual(["canary-aborted", "release-bad"]);
+    expect([await app.names("configmaps"), await app.names("secrets")]).toEqual([["api-files"], ["api-key"]]);
+    expect(codes(await app.run("apply"))).toEqual(["release-bad"]);
+  });
+
+  test("a pause holds a live run at its step until it is promoted", async ({ expect }) => {
+    const app = await CanaryApp.deployed();
+    const running = app.edit({ image: images.heldRunning }).apply();
+    await until(() => app.progress.length > 0);
+    await until(async () => (await app.deployments()).some((line) => /^api-canary .* 1$/.test(line)));
+    expect((await app.must("pause")).canaries).toMatchObject([{ paused: true }]);
+    await app.cluster.release(app.name, `${images.heldRunning}:1`);
+    await until(() => app.progress.some(({ paused, next }) => paused && next.numAvailable === 1));
+    expect((await app.must("releases")).canaries).toMatchObject([
+      { paused: true, previous: { numDesired: 4 }, next: { numDesired: 1 } },
+    ]);
+    await app.must("promote");
+    await running;
+    expect(await app.deployments()).toEqual([`api ${images.heldRunning}:1 4`]);
+    expect((await app.run("pause")).status).toBe("skipped");
+  });
+
+  test.for([
+    ["promote", "api acme/api:2 4"],
+    ["abort", "api acme/api:1 4"],
+  ])("%s works when no run is alive", async ([command, left], { expect }) => {
+    const app = await CanaryApp.deployed({}, { ...SLOW, step: 50 });
+    const replay = await witness(app);
+    await app.edit({ imageTag: "2" }).applyUntil((stderr) => stderr.includes("with 50%"));
+    await app.must("pause");
+    expect((await app.plan()).warnings.map(({ code }) => code)).toEqual(["canary-paused"]);
+    await app.edit({ imageTag: "3" }).must(command);
+    expect(breaches(replay(), 4)).toEqual([]);
+    expect(await app.deployments()).toEqual([left]);
+  });
+
+  test("a revert plans the deletion of what a killed ramp left, and a destroy takes it too", async ({ expect }) => {
+    const app = await CanaryApp.deployed({}, SLOW);
+    const replay = await witness(app);
+    const interrupt = () => app.edit({ imageTag: "2" }).applyUntil((stderr) => stderr.includes("with 25%"));
+    await interrupt();
+    expect(actions(await app.edit({}).apply())).toEqual(["delete Deployment/api-canary", "update Deployment/api"]);
+    expect(breaches(replay(), 4)).toEqual([]);
+    expect(await app.deployments()).toEqual(["api acme/api:1 4"]);
+    await interrupt();
+    await app.must("destroy");
+    expect(await app.deployments()).toEqual([]);
+  });
+
+  test.for([
+    ["passes", 'up{job="self"}', undefined],
+    ["fails below its min", 'scalar(up{job="self"}) - 1', "gave 0, below its min of 1"],
+    ["does not pass with no series", "no_such_metric", "has no data"],
+    ["does not pass with NaN", "vector(0) / 0", "has no data"],
+    ["does not pass when it is broken", "up{", "is not valid PromQL"],
+  ])("a query %s", async ([, query, objection], { expect }) => {
+    const url = await prometheus;
+    await until(async () => (await (await fetch(`${url}/api/v1/query?query=up`)).json()).data.result.length > 0);
+    const queries = [{ name: "up", query, min: 1 }];
+    const app = await CanaryApp.deployed({ scale: { min: 1 } }, { step: 100, prometheus: { url, queries } });
+    const replay = await witness(app);
+    const { errors } = await app.edit({ imageTag: "2" }).run("apply");
+    expect(errors.find(({ code }) => code !== "release-bad")?.message).toEqual(
+      objection && expect.stringContaining(objection),
+    );
+    expect(breaches(replay(), 1)).toEqual([]);
+    expect(await app.deployments()).toEqual([`api acme/api:${objection ? 1 : 2} 1`]);
+  });
+});
