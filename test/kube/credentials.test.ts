@@ -6,7 +6,7 @@ import { text } from "node:stream/consumers";
 import { type Cluster, Clusters } from "@fairlead/kube";
 import type { JsonObject } from "@fairlead/model";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { exec, scratchProject, sharedCluster, startControlPlane, tool } from "../rig/index.ts";
+import { configMap, exec, fairlead, scratchProject, sharedCluster, startControlPlane, tool } from "../rig/index.ts";
 import { connectWith, kubeconfigOf, testProxy, withCode } from "./connect.ts";
 import { httpTunnel, serve, socksTunnel } from "./tunnels.ts";
 
@@ -210,6 +210,18 @@ test.each([httpTunnel, socksTunnel])("goes through a proxy: %o", async (startTun
   const { url, asked } = await startTunnel(port);
   expect(await nameOf(as({ token }, { "proxy-url": url }))).toBe("admin");
   expect(asked).toEqual([`127.0.0.1:${port}`]);
+});
+
+test("the built CLI goes through a SOCKS proxy", async () => {
+  const { url, asked } = await socksTunnel(port);
+  const { directory } = scratchProject({
+    kubeconfig: kubeconfigOf({ ...trusting(rig), "proxy-url": url }, { token }),
+    "fairlead.yaml": { name: "socks", targets: { dev: {} }, steps: [{ name: "all", manifests: "all.yaml" }] },
+    "all.yaml": configMap("socks"),
+  });
+  const { json } = await fairlead(["plan", "--json"], { cwd: directory, kubeconfig: join(directory, "kubeconfig") });
+  expect(json.targets).toMatchObject([{ errors: [], changes: [{ action: "create" }] }]);
+  expect(asked).toContain(`127.0.0.1:${port}`);
 });
 
 test("a proxy's refusal is reported", async () => {

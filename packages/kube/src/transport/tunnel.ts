@@ -25,7 +25,8 @@ function connectThroughHttp(socket: Socket, proxy: URL, url: URL): Promise<void>
 /** Turns a connection to `proxy` into one to `url`. */
 export async function tunnel(socket: Socket, proxy: URL, url: URL): Promise<void> {
   if (!proxy.protocol.startsWith("socks")) return connectThroughHttp(socket, proxy, url);
-  const { SocksClient } = await import("socks");
+  // A bundle gives a CommonJS library that is loaded on demand no export but the default.
+  const { SocksClient } = (await import("socks")).default;
   await SocksClient.createConnection({
     command: "connect",
     existing_socket: socket,
