@@ -61,15 +61,27 @@ describe.concurrent.each<[string, Bucket]>([
 test("a place that cannot be read is an error, never an empty history", async () => {
   const { directory } = scratchProject({ file: "text" });
   const page = await standIn(() => [200, "<html><body>Sign in</body></html>"]);
+  const cutShort = await standIn(() => [200, "<ListBucketResult><IsTruncated>true</IsTruncated></ListBucketResult>"]);
+  const changes = [{ bucket: "missing" }, { accessKeySecret: "wrong" }, { endpoint: page }, { endpoint: cutShort }];
   const broken: BackendConfig[] = [
     { type: "local", configs: { path: join(directory, "file") } },
-    ...[{ bucket: "missing" }, { accessKeySecret: "wrong" }, { endpoint: page }].flatMap((change): BackendConfig[] => [
+    ...changes.flatMap((change): BackendConfig[] => [
       { type: "s3", configs: { ...s3, ...change } },
       { type: "oss", configs: { ...oss, ...change } },
     ]),
   ];
   for (const config of broken)
     await expect(open(config).readLedger(), JSON.stringify(config)).rejects.toMatchObject(withCode("backend-failed"));
+});
+
+test("S3's RequestTimeout is tried again, though its status is 400", async () => {
+  let asked = 0;
+  const endpoint = await standIn(() =>
+    asked++ === 0
+      ? [400, "<Error><Code>RequestTimeout</Code><Message>Idle</Message></Error>"]
+      : [200, "<ListBucketResult><IsTruncated>false</IsTruncated></ListBucketResult>"],
+  );
+  expect(await new BucketStore(s3Bucket({ ...s3, endpoint }), "", target, cipher).list()).toEqual([]);
 });
 
 test("a bucket that ignores the condition is refused before anything is stored", async () => {

@@ -1,5 +1,8 @@
 import { RemoteError } from "./remote.ts";
 
+/** These pass, yet AWS sends them with the status 400. */
+const PASSING: Record<string, number> = { ThrottlingException: 429, RequestTimeout: 408 };
+
 /** The SDK's failures in our terms. It makes one attempt, so that retries can be fenced and follow one rule. */
 export function remoteErrorOf(error: unknown): RemoteError {
   const { name, message, code, $metadata } = error as Error & {
@@ -7,6 +10,6 @@ export function remoteErrorOf(error: unknown): RemoteError {
     $metadata?: { httpStatusCode?: number };
   };
   if (name === "CredentialsProviderError") return new RemoteError(401, message);
-  const status = name === "ThrottlingException" ? 429 : $metadata?.httpStatusCode;
+  const status = PASSING[name] ?? $metadata?.httpStatusCode;
   return new RemoteError(status, status ? `${name}: ${message}` : (code ?? message));
 }

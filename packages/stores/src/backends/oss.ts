@@ -114,6 +114,7 @@ export function ossBucket(configs: Extract<BackendConfig, { type: "oss" }>["conf
           all.push({ name: decodeURIComponent(key), size: Number(size), ageMs });
         }
         token = truncated === "true" ? decodeURIComponent(elements(xml, "NextContinuationToken")[0] ?? "") : undefined;
+        if (token === "") throw refusal(answer, "the listing is cut short, and names no next page");
       } while (token);
       return all;
     },

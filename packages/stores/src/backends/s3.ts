@@ -51,6 +51,9 @@ export function s3Bucket(configs: Extract<BackendConfig, { type: "s3" }>["config
     const page = await client.send(command, { abortSignal }).catch((error) => Promise.reject(remoteErrorOf(error)));
     // Or any web page would pass for an empty bucket.
     if (page.IsTruncated === undefined) throw new RemoteError(200, "the answer is not a listing");
+    // A server that knows only the first version of this call pages by marker.
+    if (page.IsTruncated && !page.NextContinuationToken)
+      throw new RemoteError(200, "the listing is cut short, and names no next page");
     const entries = (page.Contents ?? []).map(({ Key = "", Size = 0, ETag, LastModified }) => ({
       name: Key,
       size: Size,
