@@ -34,13 +34,10 @@ export async function branchTip(repository: Repository, branch: string): Promise
 
 /** The branch's own commits, newest first, without those that merges brought along. */
 function firstParents({ commits }: Comparison, head: string): string[] {
+  // The list is in order of time, which after a rebase or with a wrong clock is not that of descent.
+  const parentOf = new Map(commits.map(({ sha, parents }) => [sha, parents[0]?.sha]));
   const line: string[] = [];
-  let next: string | undefined = head;
-  for (const { sha, parents } of commits.toReversed()) {
-    if (next !== undefined && sha !== next) continue;
-    line.push(sha);
-    next = parents?.[0]?.sha;
-  }
+  for (let next: string | undefined = head; next && parentOf.has(next); next = parentOf.get(next)) line.push(next);
   return line;
 }
 

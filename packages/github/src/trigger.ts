@@ -82,7 +82,7 @@ export interface Payload {
   head_commit?: { message?: string } | null;
 }
 
-const COMMAND_LINE = /^\s*\/fairlead(?:[ \t]+(.*))?(?:\r?\n|$)/;
+const COMMAND_LINE = /^\s*\/fairlead(?!\S)(.*)/;
 
 export function pullRequestOf({ number, head, base }: PullPayload): PullRequestTrigger {
   // A fork that was deleted has no repository.
@@ -94,7 +94,7 @@ function commentOf({ action, issue, comment }: Payload, commit: string): Trigger
   const line = COMMAND_LINE.exec(comment?.body ?? "");
   // Others can edit a comment, and it would still bear its author's name.
   if (action !== "created" || !issue?.pull_request || !comment?.user || !line) return { type: "nothing" };
-  const [command = "", ...targets] = (line[1] ?? "").trim().split(/[\s,]+/);
+  const [command = "", ...targets] = line[1]?.match(/[^\s,]+/g) ?? [];
   const { id, user, created_at: createdAt } = comment;
   return { type: "comment", id, number: issue.number, author: user.login, createdAt, command, targets, commit };
 }
