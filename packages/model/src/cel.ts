@@ -1,10 +1,11 @@
-import type { Environment } from "@marcbachmann/cel-js";
+import type { Environment, ParseResult } from "@marcbachmann/cel-js";
+import { Budget } from "./cel-budget.ts";
+import { withDeadline } from "./deadline.ts";
 import { isObject, type Json, type JsonObject } from "./json.ts";
 import { FairleadError, fail } from "./problem.ts";
 
-const MAX_SOURCE_LENGTH = 10_000;
-const MAX_EVALUATION_MS = 2000;
-/** Only these can make an expression's work outgrow its input. */
+export const MAX_EXPRESSION_LENGTH = 10_000;
+/** Only these can keep an expression busy without building anything. */
 const MAY_RUN_LONG = /\b(?:all|exists|exists_one|map|filter|bind|matches)\s*\(/;
 
 let environment: Promise<Environment> | undefined;
@@ -27,14 +28,16 @@ function toCel(value: Json | undefined): unknown {
   return Object.fromEntries(present.map(([key, item]) => [key, toCel(item)]));
 }
 
-function fromCel(value: unknown): Json {
+/** It is charged too, since a list may hold another many times over. */
+function fromCel(value: unknown, budget: Budget): Json {
+  budget.charge(value);
   if (typeof value === "bigint") return Number.isSafeInteger(Number(value)) ? Number(value) : value;
   if (value === null || typeof value === "string" || typeof value === "boolean") return value;
   if (typeof value === "number" && Number.isFinite(value)) return value;
-  if (Array.isArray(value)) return value.map(fromCel);
-  if (value instanceof Map) return fromCel(Object.fromEntries(value));
+  if (Array.isArray(value)) return value.map((item) => fromCel(item, budget));
+  if (value instanceof Map) return fromCel(Object.fromEntries(value), budget);
   if (isObject(value) && [Object.prototype, null].includes(Object.getPrototypeOf(value))) {
-    return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, fromCel(item)]));
+    return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, fromCel(item, budget)]));
   }
   const remedy = "Convert it with string(), or end an optional with .orValue().";
   return fail("cel-evaluation", `The expression gives a value that JSON cannot hold. ${remedy}`);
@@ -45,41 +48,37 @@ function reasonOf(error: unknown): string {
   return String((error as Error).message).split("\n", 1)[0] ?? "";
 }
 
-/** Whole numbers are CEL ints on the way in and out. Throws `cel-syntax`, and the result throws `cel-evaluation`. */
+/** Whole numbers are CEL ints on the way in and out. Throws `cel-syntax`; the result, `cel-evaluation` or `cel-timeout`. */
 export async function compileCel(source: string): Promise<(variables: JsonObject) => Json> {
-  if (source.length > MAX_SOURCE_LENGTH) {
-    fail("cel-syntax", `The expression is over the limit of ${MAX_SOURCE_LENGTH} characters.`);
+  if (source.length > MAX_EXPRESSION_LENGTH) {
+    fail("cel-syntax", `The expression is over the limit of ${MAX_EXPRESSION_LENGTH} characters.`);
   }
   environment ??= createEnvironment();
   const cel = await environment;
-  let program: (variables: Record<string, unknown>) => unknown;
+  let program: ParseResult;
   try {
-    const parsed = cel.parse(source);
-    const { error } = parsed.check();
+    program = cel.parse(source);
+    const { error } = program.check();
     if (error) throw error;
-    program = parsed;
   } catch (error) {
     fail("cel-syntax", `The expression is not valid CEL: ${reasonOf(error)}.`);
   }
-  const evaluate = MAY_RUN_LONG.test(source) ? await withDeadline() : (work: () => Json): Json => work();
+  const budget = new Budget(program.ast);
+  const evaluate = (variables: JsonObject): Json => {
+    budget.reset();
+    return fromCel(program(toCel(variables) as Record<string, unknown>), budget);
+  };
+  const timed = MAY_RUN_LONG.test(source);
+  let tooSlow: FairleadError | undefined;
   return (variables) => {
+    // A policy is asked about each change, and would spend the limit on every one.
+    if (tooSlow) throw tooSlow;
     try {
-      return evaluate(() => fromCel(program(toCel(variables) as Record<string, unknown>)));
+      return timed ? withDeadline("cel-timeout", "The expression", () => evaluate(variables)) : evaluate(variables);
     } catch (error) {
-      if (error instanceof FairleadError) throw error;
-      return fail("cel-evaluation", `The expression failed: ${reasonOf(error)}.`);
+      if (!(error instanceof FairleadError)) fail("cel-evaluation", `The expression failed: ${reasonOf(error)}.`);
+      if (error.problems[0]?.code === "cel-timeout") tooSlow = error;
+      throw error;
     }
   };
-}
-
-let deadline: Promise<(work: () => Json) => Json> | undefined;
-
-/** A script's timeout is the one way to stop synchronous work. */
-function withDeadline(): Promise<(work: () => Json) => Json> {
-  deadline ??= import("node:vm").then(({ Script, createContext }) => {
-    const script = new Script("work()");
-    const context = createContext({});
-    return (work) => script.runInContext(Object.assign(context, { work }), { timeout: MAX_EVALUATION_MS }) as Json;
-  });
-  return deadline;
 }

@@ -4,6 +4,8 @@ export const MAX_DEPTH = 200;
 /** Each line that is indented costs a parse of its document. This many characters take about a second. */
 const MAX_REPARSED_CHARACTERS = 50_000_000;
 const INDENT = " ".repeat(32);
+/** A line that is still too shallow with this much is wrong in another way. */
+const AMPLE_INDENT = INDENT.repeat(32);
 
 function parse(text: string): Event[] {
   return parseEvents(text, { maxDepth: MAX_DEPTH });
@@ -23,6 +25,7 @@ function indentShallowLines(document: string, budget: { left: number }): string 
       const position = shallowLineOf(error);
       if (position === undefined || position >= text.length) break;
       const start = text.lastIndexOf("\n", position - 1) + 1;
+      if (text.startsWith(AMPLE_INDENT, start)) break;
       text = text.slice(0, start) + INDENT + text.slice(start);
     }
   }

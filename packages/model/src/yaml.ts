@@ -14,6 +14,7 @@ import { fail } from "./problem.ts";
 import { MAX_DEPTH, parseLeniently } from "./yaml-events.ts";
 import { createKubectlSchema } from "./yaml-schema.ts";
 
+const MAX_PIECES = 2_000_000;
 const MAX_ALIASED_VALUES = 1_000_000;
 /** A long string counts as one value for each run of this many characters. */
 const CHARACTERS_PER_VALUE = 64;
@@ -29,6 +30,17 @@ export interface YamlDocument {
 export interface YamlOptions {
   /** For Fairlead's own files: keys such as `n` and `on` stay text, and one written twice is refused. */
   strictKeys?: boolean;
+}
+
+/** A parser's memory follows the number of values, not of bytes. Few values fit between two of these marks. */
+export function checkDensity(text: string, file: string): void {
+  if (text.length <= MAX_PIECES) return;
+  const mark = /[\n\r]+|[,[{]|[-?:] /g;
+  for (let count = 0; mark.test(text); count++) {
+    if (count < MAX_PIECES) continue;
+    const message = `This is over the limit of ${MAX_PIECES} lines, keys, list items, commas and opening brackets. Split it.`;
+    fail("too-large", message, { place: { file } });
+  }
 }
 
 /** Measures what aliases would expand to, before anything walks the expansion. */
@@ -106,16 +118,27 @@ function construct(written: string, { strictKeys }: YamlOptions): YamlDocument[]
     .filter(({ value }) => value !== null);
 }
 
+/** What pasting leaves behind. The parser notices it only at the next line, and blames something else. */
+function pastingHint(text: string, line: number): string {
+  const near = text.split("\n", line + 1).slice(-2);
+  if (near.some((each) => each.startsWith("```"))) return " Remove the Markdown code fence.";
+  return near.some((each) => each.includes("\u00a0"))
+    ? " This line or the one above has a no-break space. Type a plain one."
+    : "";
+}
+
 /** Reads a stream as kubectl does, leaving out empty documents. Errors never quote the text, which may be secret. */
 export function parseYamlStream(text: string, file: string, options: YamlOptions = {}): YamlDocument[] {
+  checkDensity(text, file);
   try {
     return construct(text, options);
   } catch (error) {
     if (!(error instanceof YAMLException)) throw error;
     // Some reasons end by quoting an alias or a tag, which is what an unquoted password can look like.
     const reason = error.reason.replace(/(?: "|: | !<).*/s, "");
+    const hint = error.mark ? pastingHint(text, error.mark.line) : "";
     const place = { file, ...(error.mark && { line: error.mark.line + 1, column: error.mark.column + 1 }) };
-    return fail("invalid-yaml", `This is not valid YAML: ${reason}.`, { place });
+    return fail("invalid-yaml", `This is not valid YAML: ${reason}.${hint}`, { place });
   }
 }
 

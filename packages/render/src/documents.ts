@@ -1,4 +1,5 @@
 import {
+  checkDensity,
   FairleadError,
   isObject,
   type Json,
@@ -33,8 +34,9 @@ export interface Manifest {
 }
 
 /** Undefined unless the whole text is JSON objects, one after another. */
-function parseJsonStream(text: string): YamlDocument[] | undefined {
+function parseJsonStream(text: string, file: string): YamlDocument[] | undefined {
   if (!/^\s*\{\s*"/.test(text)) return undefined;
+  checkDensity(text, file);
   const documents: YamlDocument[] = [];
   const lineAt = lineCounter(text);
   let depth = 0;
@@ -62,7 +64,7 @@ function parseJsonStream(text: string): YamlDocument[] | undefined {
 
 /** Reads YAML or JSON, and reports the Secret values in it before anything can fail on them. */
 export function parseDocuments(text: string, file: string, onSecret: OnSecret): YamlDocument[] {
-  const documents = parseJsonStream(text) ?? parseYamlStream(text, file);
+  const documents = parseJsonStream(text, file) ?? parseYamlStream(text, file);
   for (const { value } of documents) reportSecretValues(value, onSecret);
   return documents;
 }

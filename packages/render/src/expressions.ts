@@ -4,6 +4,7 @@ import {
   isObject,
   type Json,
   type JsonObject,
+  MAX_EXPRESSION_LENGTH,
   memo,
   type Problem,
   stringifyJson,
@@ -25,12 +26,14 @@ export function hasExpression(value: Json | undefined): boolean {
 
 function closingOf(text: string): number {
   let depth = 0;
-  for (const { 0: token, index } of text.matchAll(TOKEN)) {
+  for (const { 0: token, index } of text.slice(0, MAX_EXPRESSION_LENGTH + 2).matchAll(TOKEN)) {
     if (token === "{") depth++;
     else if (token === "}" && depth > 0) depth--;
     else if (token === "}" && text[index + 1] === "}") return index;
   }
-  return fail("cel-syntax", "An expression opens with ${{ but does not close with }}. Write $${{ for a literal ${{.");
+  const within = text.length > MAX_EXPRESSION_LENGTH ? ` within the limit of ${MAX_EXPRESSION_LENGTH} characters` : "";
+  const remedy = "Write $${{ for a literal ${{.";
+  return fail("cel-syntax", `An expression opens with ${OPENING} but does not close with }}${within}. ${remedy}`);
 }
 
 function split(text: string): Part[] {

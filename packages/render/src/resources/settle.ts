@@ -1,5 +1,6 @@
 import {
   type Capabilities,
+  fail,
   formatId,
   formatPlace,
   identityOf,
@@ -19,6 +20,8 @@ import { formatPath, type Path } from "../values.ts";
 import { findCiphertext } from "./ciphertext.ts";
 import { type Defect, normalize } from "./normalize.ts";
 import { findScopes } from "./scope.ts";
+
+const MAX_OBJECTS = 50_000;
 
 export interface RenderedStep {
   name: string;
@@ -91,10 +94,10 @@ export async function settleResources(
   steps: RenderedStep[],
   capabilities: Capabilities | undefined,
 ): Promise<{ resources: Resource[]; errors: Problem[]; warnings: Problem[] }> {
-  const isNamespaced = await findScopes(
-    steps.flatMap(({ manifests }) => manifests),
-    capabilities,
-  );
+  const all = steps.flatMap(({ manifests }) => manifests);
+  if (all.length > MAX_OBJECTS)
+    fail("too-large", `This target has ${all.length} objects, over the limit of ${MAX_OBJECTS}. Split the project.`);
+  const isNamespaced = await findScopes(all, capabilities);
   const resources = new Map<string, Resource & { place: Place }>();
   const errors: Problem[] = [];
   const warnings: Problem[] = [];
