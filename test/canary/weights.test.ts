@@ -1,0 +1,57 @@
+import { afterAll, beforeAll, describe, test } from "vitest";
+import { installDefinitions } from "../rig/definitions.ts";
+import { actions, codes, images, startControlPlane } from "../rig/index.ts";
+import { CanaryApp } from "./app.ts";
+import { breaches, distinct, witness } from "./witness.ts";
+
+let cluster;
+beforeAll(async () => {
+  cluster = await startControlPlane({ controllers: true });
+  await installDefinitions(cluster, [
+    ["gateway.networking.k8s.io", "HTTPRoute", ["parentRefs", "hostnames", "rules"]],
+    ["networking.istio.io", "VirtualService", ["hosts", "http", "tcp"]],
+  ]);
+});
+afterAll(() => cluster?.stop());
+
+const ingress = { hosts: ["api.example"], gateway: { name: "edge" } };
+const weights = (moments) => distinct(moments.map(({ weight }) => weight));
+
+describe.concurrent.for([
+  ["gateway", ["gateway.networking.k8s.io/v1", "HTTPRoute"], { ingress }],
+  ["istio", ["networking.istio.io/v1", "VirtualService"], {}],
+])("a canary by %s weights", { timeout: 240_000 }, ([traffic, router, base]) => {
+  test("is never ahead of its ready Pods, with a kill at each step", async ({ expect }) => {
+    const app = await CanaryApp.deployed(base, { traffic, interval: "300ms" }, { cluster });
+    const replay = await witness(app, router);
+    expect(actions(await app.edit({ imageTag: "2" }).plan())).toEqual(["update Deployment/api"]);
+    expect(await app.applyWithKills()).toEqual(["25%", "50%", "75%", "100%", "releasing"]);
+    const moments = replay();
+    expect(breaches(moments, 4)).toEqual([]);
+    expect(weights(moments)).toEqual([undefined, 0, 25, 50, 75, 100, undefined]);
+    expect([await app.deployments(), await app.names("services")]).toEqual([["api acme/api:2 4"], ["api"]]);
+    const plan = await app.plan({ full: true });
+    expect([actions(plan), plan.unfinished]).toEqual([[], undefined]);
+  });
+
+  test("gives no traffic to Pods that never become ready", async ({ expect }) => {
+    const app = await CanaryApp.deployed(base, { traffic }, { cluster });
+    const replay = await witness(app, router);
+    expect(codes(await app.edit({ image: images.crashLoop }).run("apply"))).toEqual(["release-bad", "unhealthy"]);
+    expect(weights(replay())).toEqual([undefined, 0, undefined]);
+    expect(actions(await app.edit({}).plan({ full: true }))).toEqual([]);
+  });
+
+  test("finishes an abort that was killed on its way back", async ({ expect }) => {
+    const app = await CanaryApp.deployed(base, { traffic, step: 50, interval: "1h" }, { cluster });
+    const replay = await witness(app, router);
+    await app.edit({ imageTag: "2" }).applyUntil((stderr) => stderr.includes("with 50%"));
+    const cancel = new AbortController();
+    await app.run("abort", { signal: cancel.signal, onEvent: ({ type }) => type === "canary" && cancel.abort() });
+    expect(codes(await app.run("apply"))).toEqual(["canary-failed", "release-bad"]);
+    const moments = replay();
+    expect(breaches(moments, 4)).toEqual([]);
+    expect(weights(moments)).toEqual([undefined, 0, 50, 0, undefined]);
+    expect([await app.deployments(), await app.names("services")]).toEqual([["api acme/api:1 4"], ["api"]]);
+  });
+});
