@@ -77,6 +77,15 @@ describe.concurrent("outputs", () => {
   });
 });
 
+test.concurrent("a Job that uses an unknown output is planned as replaced", async () => {
+  const app = { type: "job", image: "registry.example/seed", env: [{ name: "A", value: "output://infra/bucket" }] };
+  const sized = (size: number) => ({ steps: [step(size), { name: "seed", app }] });
+  const shop = project([], { config: sized(1), files: { "infra/main.tf": BUCKET } });
+  await shop.apply({ wait: false });
+  const expected = await shop.configure(sized(2)).runAll("plan", { allowDelete: true });
+  expect(actions(await shop.apply({ allowDelete: true, wait: false, expect: expected }))).toContain("replace Job/seed");
+});
+
 test.concurrent("a renamed terraform step is refused, and not made again beside the old one", async () => {
   const shop = infra(BUCKET, { vars: { size: 1 } });
   await shop.apply();

@@ -132,8 +132,14 @@ export class WaitingPlanner {
       { steps, resources: before },
       { steps, resources: [withUnknowns(resource, references)] },
     );
+    const isRerun =
+      change.action === "update" &&
+      id.startsWith("batch/v1:Job:") &&
+      steps.some(({ name, options }) => name === step && options.forceReplaceOnError);
     return {
       ...change,
+      // A merge refuses a replacement that no plan showed.
+      ...(isRerun && { action: "replace", reason: "a Job's Pod template cannot be changed" }),
       unchecked: `${references.join(", ")} ${references.length > 1 ? "are" : "is"} known after apply`,
     };
   }
