@@ -128,15 +128,26 @@ test("a mass deletion passes with the label, and not once it is taken off", asyn
   expect(pull.comments()[1]).toContain("12 deleted");
 });
 
-test("nothing is deployed while GitHub cannot say which commit is newer", async () => {
+test("where GitHub cannot say which commit is newer the clone is asked, and else nothing is deployed", async () => {
   const { github, run, deploy, value } = await openShop();
   await deploy();
   const [first, second] = [github.push(edit("2")), github.push(edit("3"))];
-  github.fail({ route: /compare/, status: 403 });
-  expect(codesOf(await run(second))).toEqual(["github"]);
-  github.fail({ route: /compare/, status: 404, times: 2 });
-  expect([codesOf(await run(first)), await value("cart")]).toEqual([["unknown-ancestry"], "1"]);
+  github.fail({ route: /compare|git\/ref/, status: 404, times: 4 });
   expect([(await run(second)).code, await value("cart")]).toEqual([0, "3"]);
+  expect([(await run(first)).result.targets[0].status, await value("cart")]).toEqual(["skipped", "3"]);
+
+  github.origin.git("reset", "--hard", "HEAD~");
+  const [rewritten, tip] = [github.push(edit("4")), github.push(edit("5"))];
+  github.fail({ route: /compare/, status: 404, times: 2 });
+  expect([codesOf(await run(rewritten)), await value("cart")]).toEqual([["unknown-ancestry"], "3"]);
+  expect([(await run(tip)).code, await value("cart")]).toEqual([0, "5"]);
+});
+
+test("a plan is commented where GitHub knows comments, but not the pull request", async () => {
+  const { github, run } = await openShop();
+  const pull = github.openPullRequest(edit("2"));
+  github.fail({ route: /pulls/, status: 404, times: 9 });
+  expect([(await run(pull.event())).code, pull.comments()]).toEqual([0, [expect.stringContaining("cart")]]);
 });
 
 test("no deletion is made while GitHub cannot say what was shown", async () => {

@@ -28,6 +28,7 @@ export class GitCheckout {
   readonly #root: string;
   readonly #credentials: Record<string, string> | undefined;
   readonly #present = new Map<string, Promise<boolean>>();
+  readonly #ranges = new Map<string, Promise<string[] | undefined>>();
   /** Two fetches at once would fight over the file that lists a shallow clone's edge. */
   #fetches: Promise<unknown> = Promise.resolve();
 
@@ -56,6 +57,20 @@ export class GitCheckout {
     if (!(await this.bring(commit))) return undefined;
     const names = await this.#git(["diff-tree", "-r", "-z", "--name-only", "--end-of-options", commit, "HEAD"]);
     return names.split("\0").filter(Boolean);
+  }
+
+  /** The branch's own commits after `start`, newest first. Undefined unless `start` proves to be an ancestor of `end`. */
+  between(start: string, end: string): Promise<string[] | undefined> {
+    const attempt = async (): Promise<string[]> => {
+      await this.#git(["merge-base", "--is-ancestor", "--end-of-options", start, end]);
+      const commits = await this.#git(["rev-list", "--first-parent", "--end-of-options", `${start}..${end}`]);
+      return commits.split("\n").filter(Boolean);
+    };
+    return memo(this.#ranges, `${start} ${end}`, () =>
+      attempt()
+        .catch(() => this.#fetch([end], HISTORY_DEPTH).then(attempt))
+        .catch(() => undefined),
+    );
   }
 
   /** Merges two commits without touching the work tree. Undefined if they conflict, or cannot be had. */

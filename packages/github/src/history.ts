@@ -10,7 +10,7 @@ type Comparison = Awaited<ReturnType<Rest["repos"]["compareCommitsWithBasehead"]
 export type FullPull = Awaited<ReturnType<Rest["pulls"]["get"]>>["data"];
 
 /** Each costs about two of the 1,000 requests that a workflow's token has in an hour. */
-const MAX_COMMITS = 50;
+export const MAX_COMMITS = 50;
 const MERGE_SUBJECT = /^Merge pull request #(\d+) |^.*\(#(\d+)\)(?:\n|$)/;
 
 export function getPull(repository: Repository, number: number): Promise<FullPull> {

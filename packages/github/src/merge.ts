@@ -3,7 +3,7 @@ import { approver, type Reviewed } from "./approval.ts";
 import { fromBefore } from "./base.ts";
 import { CanaryComment } from "./canary-comment.ts";
 import { runAndRecord } from "./deployments.ts";
-import { History } from "./history.ts";
+import { History, MAX_COMMITS } from "./history.ts";
 import type { Flow, Outcome } from "./job.ts";
 import { commentOutcomes } from "./outcome-comment.ts";
 import { plannedChanges, reviewAgainst, reviewBlind } from "./review.ts";
@@ -26,6 +26,19 @@ async function gather(history: History, commits: string[], known: Reviewed[] = [
   }
 }
 
+/** Answers as `History.since` does, for when GitHub fails to. Throws GitHub's `error` if the clone cannot tell either. */
+async function askClone(
+  { host: { checkout } }: Flow,
+  deployed: string,
+  { commit }: PushTrigger,
+  error: unknown,
+): Promise<string[] | undefined> {
+  const added = await checkout.between(deployed, commit);
+  if (added) return added.slice(0, MAX_COMMITS);
+  if (await checkout.between(commit, deployed)) return undefined;
+  throw error;
+}
+
 /** Applies a push to the default branch, held against the plans that its pull requests showed. */
 export async function onMerge(flow: Flow, push: PushTrigger): Promise<Outcome> {
   const history = new History(flow.repository, push);
@@ -41,7 +54,7 @@ export async function onMerge(flow: Flow, push: PushTrigger): Promise<Outcome> {
     onEvent: (event) => progress.note(event),
     allowDelete: flow.job.request.allowDelete || ((target, id) => evidenceFor(target).approves(target, id)),
     async superseded(target: Target, deployed: string) {
-      const commits = await history.since(deployed);
+      const commits = await history.since(deployed).catch((error) => askClone(flow, deployed, push, error));
       if (!commits) return `A later commit, ${deployed.slice(0, 7)}, is already deployed.`;
       gathered.set(formatTarget(target), await gather(history, [push.commit, ...commits], latest.pulls));
       return undefined;
