@@ -19,10 +19,12 @@ import { type Outcome, provenRecord } from "../kubernetes/plan/outcome.ts";
 import type { Survey } from "../kubernetes/plan/survey.ts";
 import { hasStatus } from "../kubernetes/refusal.ts";
 import { namespaceObject } from "./foundations.ts";
-import { type Found, holdsAll, readLive, watchWorkloads } from "./observe.ts";
+import { type Found, holdsAll, readLive } from "./observe.ts";
 import type { ReleasePlan } from "./plan-step.ts";
-import { afterHelm, beforeHelm, bodyOf, type Update } from "./update.ts";
+import type { Release } from "./release.ts";
+import { afterHelm, beforeHelm, bodyOf, isAtRest, type Update } from "./update.ts";
 import { runUpgrade } from "./upgrade.ts";
+import { watchWorkloads } from "./workloads.ts";
 
 /** Carries out the `helmRelease` steps of one plan. Helm deletes nothing here: that is left to pruning. */
 export class Applier {
@@ -160,19 +162,22 @@ export class Applier {
     const bodies = outcomes.map(({ item }) => updates.get(item)?.body ?? ownedBy(survey.owner, item.object));
     const upgrade = { plan, bodies, wait, atomic: await this.#isAtomic(plan, updates, context) };
     const identities = new Set(outcomes.map(({ item }) => identityOf(item.id)));
-    const run = (): Promise<void> => runUpgrade(upgrade, context);
-    const stopWatching = watchWorkloads(wait || upgrade.atomic ? changed.map(({ item }) => item) : [], survey, context);
+    const watch =
+      wait || upgrade.atomic ? watchWorkloads(plan, ({ item }) => updates.get(item)?.live, context) : undefined;
+    // A Helm that is killed undoes nothing, so one that is to undo a failure must reach its own verdict.
+    const giveUp = upgrade.atomic || release.config.options.cleanupOnFail ? undefined : watch?.failed;
+    const signal = giveUp ? AbortSignal.any([context.signal, giveUp]) : context.signal;
+    const run = (): Promise<void> => runUpgrade(upgrade, { ...context, signal });
     try {
       await (history.base ? storage.withTrimmed(history.base, (one) => identities.has(one), context, run) : run());
     } catch (error) {
-      const troubles = stopWatching();
-      if (!context.signal.aborted) await this.#recordResults(changed, updates, false, context);
-      else if (!context.fence.signal.aborted) await this.#settleOwn(plan, context);
-      throw troubles.length > 0 && !context.signal.aborted
-        ? new FairleadError([...problemsOf(error), ...troubles])
-        : error;
+      const troubles = watch?.stop() ?? [];
+      if (signal.aborted && !context.fence.signal.aborted) await this.#settleOwn(plan, context);
+      if (context.signal.aborted) throw error;
+      await this.#reportWritten(changed, updates, context);
+      throw troubles.length > 0 ? new FairleadError([...new Set([...problemsOf(error), ...troubles])]) : error;
     }
-    stopWatching();
+    watch?.stop();
     await Promise.all(
       changed.flatMap(({ item }) => updates.get(item) ?? []).map((update) => afterHelm(update, release)),
     );
@@ -184,42 +189,44 @@ export class Applier {
     // The chart or its crds/ may have brought new kinds.
     if ([...this.#foundations, ...outcomes].some(({ item, change }) => change && groupKind(item.object) === CRD))
       survey.cluster.refreshDiscovery();
-    return this.#recordResults(changed, updates, true, context);
+    return this.#recordResults(changed, release, context);
   }
 
-  /** A cancelled run leaves no revision pending. */
+  /** A Helm that we stopped leaves no revision pending. */
   async #settleOwn({ release: { storage } }: ReleasePlan, context: ApplyContext): Promise<void> {
     const history = await storage.history();
     if (history.latest?.byFairlead && storage.isOurs(history)) await storage.settle(history, context);
   }
 
-  /** Someone may have edited an object while Helm waited, so only one that is as it was sent may be skipped later. */
-  async #recordResults(
-    changed: Outcome[],
-    updates: Map<Item, Update>,
-    succeeded: boolean,
-    context: ApplyContext,
-  ): Promise<Found> {
-    const survey = this.#survey;
-    const found = await readLive(
-      changed.map(({ item }) => item),
-      survey,
-      context.signal,
-    );
-    for (const { item, change, intent } of changed) {
-      const live = found.get(item)?.live;
-      const isAsSent = holdsAll(live, updates.get(item)?.body ?? item.object);
-      if (change && (succeeded || isAsSent)) context.done(change);
-      if (!succeeded) continue;
-      const autoscaled = survey.supplies.autoscalerOf(item.object) !== undefined;
-      const proof = {
-        salt: saltOf(item, survey),
-        autoscaled,
-        leftFields: true,
-        volatile: intent?.volatile || !isAsSent,
-      };
-      context.record(live ? provenRecord(item, { ...proof, live, answer: live }) : recordOf(item, { hash: item.hash }));
+  #readChanged(changed: Outcome[], { signal }: ApplyContext): Promise<Found> {
+    const items = changed.map(({ item }) => item);
+    return readLive(items, this.#survey, signal);
+  }
+
+  /** What a Helm that failed had got done. */
+  async #reportWritten(changed: Outcome[], updates: Map<Item, Update>, context: ApplyContext): Promise<void> {
+    const found = await this.#readChanged(changed, context);
+    for (const { item, change } of changed) {
+      if (change && holdsAll(found.get(item)?.live, updates.get(item)?.body ?? item.object)) context.done(change);
     }
+  }
+
+  /** Someone may have edited an object while Helm waited, so only one that a dry-run leaves alone may be skipped later. */
+  async #recordResults(changed: Outcome[], release: Release, context: ApplyContext): Promise<Found> {
+    const survey = this.#survey;
+    const found = await this.#readChanged(changed, context);
+    for (const { change } of changed) if (change) context.done(change);
+    const records = changed.map(async ({ item, intent }) => {
+      const { address, live } = found.get(item) ?? {};
+      if (!address || !live) return recordOf(item, { hash: item.hash });
+      const call = { cluster: survey.cluster, address, options: { dryRun: true, signal: context.signal } };
+      const sent = intent ?? (await intentFor(item, live, false, survey));
+      const volatile = sent.volatile || !(await isAtRest({ item, call, live, intent: sent }, release));
+      const autoscaled = survey.supplies.autoscalerOf(item.object) !== undefined;
+      const salt = saltOf(item, survey);
+      return provenRecord(item, { salt, autoscaled, leftFields: true, volatile, live, answer: live });
+    });
+    for (const record of await Promise.all(records)) context.record(record);
     return found;
   }
 }

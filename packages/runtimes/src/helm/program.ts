@@ -17,9 +17,13 @@ const DEFAULT_QPS = 1000;
 const DEFAULT_BURST = 120;
 const DEFAULT_TIMEOUT_SECONDS = 300;
 
-export function timeoutFlag(seconds: number | undefined, { deadline }: ApplyContext): string {
+export function timeoutSeconds(seconds: number | undefined, { deadline }: ApplyContext): number {
   const left = deadline && Math.max(1, Math.ceil((deadline - performance.now()) / 1000));
-  return `--timeout=${seconds ?? left ?? DEFAULT_TIMEOUT_SECONDS}s`;
+  return seconds ?? left ?? DEFAULT_TIMEOUT_SECONDS;
+}
+
+export function timeoutFlag(seconds: number | undefined, context: ApplyContext): string {
+  return `--timeout=${timeoutSeconds(seconds, context)}s`;
 }
 
 /** The installed Helm, pointed at one cluster. */

@@ -1,5 +1,5 @@
-import { FIELD_MANAGER, type KubeObject, type ManagedFieldsEntry } from "@fairlead/kube";
-import { groupKind, identityOf, type JsonObject, valueAt, withValue } from "@fairlead/model";
+import { ApiError, FIELD_MANAGER, type KubeObject, type ManagedFieldsEntry } from "@fairlead/kube";
+import { equalJson, groupKind, identityOf, type JsonObject, valueAt, withValue } from "@fairlead/model";
 import { type Claim, claimFields } from "../kubernetes/fields/claim.ts";
 import { type Intent, settle } from "../kubernetes/fields/ownership.ts";
 import type { Item } from "../kubernetes/item.ts";
@@ -7,6 +7,7 @@ import { API_SERVICE, CUSTOM_TIER, tierOf } from "../kubernetes/kinds.ts";
 import { type Call, type Prelude, type Preview, previewUpdate, sendPrelude } from "../kubernetes/plan/preview.ts";
 import type { UpdateRequest } from "../kubernetes/plan/survey.ts";
 import { hasStatus } from "../kubernetes/refusal.ts";
+import { visible } from "../kubernetes/visible.ts";
 import type { Release } from "./release.ts";
 import { threeWayPatch } from "./three-way.ts";
 
@@ -63,6 +64,18 @@ export async function previewHelmUpdate(
   if (method === "replace") return { answer: await sendPrelude(asHelm(call), { kind: "put" }, body, live) };
   const settlement = { ...settle(live, intent), body, claim: claimForHelm(live, intent) };
   return previewUpdate(asHelm(call), settlement, live, item.step.options.replaceOnError === true);
+}
+
+/** Whether sending the object again would change nothing. A refusal proves nothing, and is the next plan's to report. */
+export async function isAtRest(request: UpdateRequest, release: Release): Promise<boolean> {
+  const { item, live } = request;
+  try {
+    const { answer } = await previewHelmUpdate(request, release);
+    return equalJson(visible(live, item.object), visible(answer, item.object));
+  } catch (error) {
+    if (error instanceof ApiError) return false;
+    throw error;
+  }
 }
 
 export interface Update {

@@ -61,7 +61,7 @@ async function optionFlags({ plan, atomic, wait }: Upgrade, major: number, conte
     "disable-openapi-validation": options.disableOpenapiValidation,
     "render-subchart-notes": options.renderSubchartNotes,
     wait: wait || atomic,
-    "wait-for-jobs": wait && options.waitForJobs,
+    "wait-for-jobs": (wait || atomic) && options.waitForJobs,
     ...(major === 3
       ? { atomic, force: method === "replace" }
       : {

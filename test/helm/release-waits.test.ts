@@ -1,0 +1,65 @@
+import { describe, expect, test } from "vitest";
+import { actions, annotated, codes, configMap, deployment, images, job } from "../rig/index.ts";
+import { startProxy } from "../rig/proxy.ts";
+import { release } from "./releases.ts";
+
+const held = annotated(job("wait", images.heldRunning), { "helm.sh/hook": "pre-install" });
+
+async function untilLive(app, object) {
+  await expect.poll(() => app.live(object), { timeout: 60_000 }).toBeDefined();
+}
+
+describe.concurrent("while Helm waits", () => {
+  test("a Pod that cannot start fails the step before the timeout, on a retry too, and not its cure", async () => {
+    const app = release([deployment("web", images.crashLoop)]);
+    const failure = { code: "unhealthy", message: expect.stringContaining("CrashLoopBackOff") };
+    expect((await app.run("apply", { timeoutMs: 3_600_000 })).errors).toMatchObject([failure]);
+    expect((await app.run("apply", { timeoutMs: 3_600_000 })).errors).toMatchObject([failure]);
+    expect((await app.statuses()).at(-1)).toBe("failed");
+    app.template([deployment("web")]);
+    await app.apply();
+    expect((await app.statuses()).at(-1)).toBe("deployed");
+  });
+
+  test("an edit by hand is not taken for the applied state", async ({ onTestFinished }) => {
+    const after = annotated(held, { "helm.sh/hook": "post-install" });
+    const other = deployment("other", { resources: { requests: { cpu: "0.1" } } });
+    const app = release([deployment("web", { args: ["serve"] }), other, after], { skipAwait: true });
+    const applying = app.apply();
+    await untilLive(app, held);
+    const edit = [{ op: "add", path: "/spec/template/spec/containers/0/args/-", value: "--debug" }];
+    await app.kubectl(["patch", "deployment", "web", "--type=json", "-p", JSON.stringify(edit)]);
+    await app.cluster.release(app.name, images.heldRunning);
+    await applying;
+
+    const proxy = await startProxy(app.cluster);
+    onTestFinished(() => proxy.stop());
+    app.kubeconfig = proxy.kubeconfig;
+    expect(actions(await app.plan())).toContain("update Deployment/web");
+    // The server rewrote its CPU, and it is known to be unchanged all the same.
+    expect(proxy.requests.filter(({ dryRun, path }) => dryRun && path.endsWith("/other"))).toEqual([]);
+  });
+
+  test("a cancelled run stops Helm, and leaves no revision pending", async () => {
+    const app = release([configMap("a"), held]);
+    const cancel = new AbortController();
+    const applying = app.run("apply", { signal: cancel.signal });
+    await untilLive(app, held);
+    cancel.abort();
+    expect(codes(await applying)).toEqual(["cancelled"]);
+    expect(await app.statuses()).toEqual(["failed"]);
+    expect(await app.live(configMap("a"))).toBeUndefined();
+  });
+
+  test("a run that loses its lock stops Helm, and writes no more", async () => {
+    const app = release([configMap("a"), held], { skipAwait: true });
+    const applying = app.run("apply", { lockTtlMs: 6_000 });
+    await untilLive(app, held);
+    await app.must("unlock");
+    expect(codes(await applying)).toEqual(["lock-lost"]);
+    await app.cluster.release(app.name, images.heldRunning);
+    expect(await app.statuses()).toEqual(["pending-install"]);
+    expect(actions(await app.apply())).toContain("create ConfigMap/a");
+    expect(await app.statuses()).toEqual(["failed", "deployed"]);
+  });
+});
