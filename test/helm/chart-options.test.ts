@@ -21,14 +21,19 @@ beforeAll(async () => {
   const [cert, key] = ["crt", "key"].map((end) =>
     readFileSync(join(sharedCluster().directory, `certs/apiserver.${end}`)),
   );
-  server = createServer({ cert, key }, ({ url, headers }, response) => {
+  server = createServer({ cert, key, requestCert: true, rejectUnauthorized: false }, (request, response) => {
+    const { url, headers, socket } = request;
     requests++;
+    if (url.startsWith("/mutual/")) {
+      if (!socket.getPeerCertificate().raw) return response.writeHead(403).end();
+      return response.end(signed[url.slice("/mutual/".length)] ?? JSON.stringify(index));
+    }
     if (headers.authorization !== `Basic ${btoa(`${login.username}:${login.password}`)}`)
       return response.writeHead(401).end();
     response.end(signed[url.slice(1)] ?? JSON.stringify(index));
   });
   repo = `https://127.0.0.1:${await listen(server)}`;
-  files = { ...signed, "ca.crt": cert, "kept/.keep": "" };
+  files = { ...signed, "ca.crt": cert, "client.key": key, "kept/.keep": "" };
 });
 afterAll(() => void server.close().closeAllConnections());
 
@@ -55,6 +60,17 @@ describe.each([
     );
     expect(good).toMatchObject({ errors: [], ids: ["v1:ConfigMap:shop:signed"] });
     expect(bad.flatMap(({ errors }) => codes(errors))).toEqual(Array(3).fill("chart-download"));
+  });
+
+  test("shows a client certificate to a repository that asks for one", async () => {
+    const anonymous = { repo: `${repo}/mutual`, caFile: "ca.crt" };
+    const [good, bad] = await Promise.all(
+      [{ ...anonymous, certFile: "ca.crt", keyFile: "client.key" }, anonymous].map((repositoryOpts) =>
+        render(remote({ repositoryOpts })),
+      ),
+    );
+    expect(good).toMatchObject({ errors: [], ids: ["v1:ConfigMap:shop:signed"] });
+    expect(codes(bad.errors)).toEqual(["chart-download"]);
   });
 
   test("keeps copies, and a cached chart is not downloaded again", async () => {

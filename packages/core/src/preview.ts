@@ -21,12 +21,18 @@ const NAMESPACE = { apiVersion: "v1", kind: "Namespace", plural: "namespaces", n
 /** The spec with the preview's namespace as a resource of its own. Nothing outside that namespace may be in it. */
 export function withOwnNamespace(spec: Spec, { namespace: name }: Target): Spec {
   const remedy = "Leave its namespace out, or leave its step out with `when: '!target.preview'`.";
+  // Helm stores a release in its own namespace, wherever its objects are.
+  const releases = spec.steps.flatMap(({ helmRelease, name: step }) => {
+    if (!helmRelease || helmRelease.namespace === name) return [];
+    const message = `The Helm release of the step ${step} is outside the preview's namespace ${name}. ${remedy}`;
+    return problem("outside-preview", message);
+  });
   const strays = spec.resources
     .filter(({ id, context }) => parseId(id).namespace !== name || context !== undefined)
     .map((stray) =>
       problem("outside-preview", `${stray.id} is outside the preview's namespace ${name}. ${remedy}`, stray),
     );
-  if (strays.length > 0) throw new FairleadError(strays);
+  if (releases.length + strays.length > 0) throw new FairleadError([...releases, ...strays]);
   const attributes = { apiVersion: "v1", kind: "Namespace", metadata: { name } };
   const namespace: Resource = { id: `v1:Namespace:${name}`, type: "Kubernetes", step: STEP, attributes };
   const steps = spec.steps.map((step) => ({ ...step, dependsOn: [STEP, ...step.dependsOn] }));

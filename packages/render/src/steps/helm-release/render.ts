@@ -66,6 +66,9 @@ async function withDeployedValues(job: Job, { base }: HelmHistory, context: Step
 
 export async function renderRelease(config: HelmReleaseConfig, context: StepContext): Promise<StepOutput> {
   await refuseMissingOptions(config, context);
+  if (config.waitForJobs && config.skipAwait && !config.atomic) {
+    fail("invalid-project", "waitForJobs does nothing with skipAwait. Remove one of them.");
+  }
   const authored = await jobOf(config, context);
   const { chart, traits } = authored;
   const location = locationOf(config, authored);

@@ -5,9 +5,17 @@ import { type ChartFiles, MAX_CHART_BYTES } from "./chart-files.ts";
 export const MAX_ARCHIVE_DEPTH = 5;
 const BLOCK = 512;
 
+function decompressed(archive: Buffer): Buffer {
+  try {
+    return gunzipSync(archive, { maxOutputLength: MAX_CHART_BYTES });
+  } catch {
+    return fail("chart-invalid", "A chart's archive is not a .tgz of at most 100 MiB. Check what its source serves.");
+  }
+}
+
 /** The regular files of a .tgz, by the names that it gives them. */
 export function* archiveEntries(archive: Buffer): Generator<[name: string, content: Buffer]> {
-  const tar = gunzipSync(archive, { maxOutputLength: MAX_CHART_BYTES });
+  const tar = decompressed(archive);
   let longName: string | undefined;
   for (let offset = 0; offset < tar.length; ) {
     const header = tar.subarray(offset, offset + BLOCK);

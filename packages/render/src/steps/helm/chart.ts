@@ -46,7 +46,12 @@ async function localChart(key: unknown[], path: string, origin: Origin, context:
 export async function loadChart(origin: Origin, context: StepContext): Promise<Chart> {
   const { chart, repo, version } = origin;
   const { checkout, directory, once, place, name } = context;
-  if (repo || /^(?:oci|https?):\/\//.test(chart)) {
+  const isRemote = Boolean(repo) || /^(?:oci|https?):\/\//.test(chart);
+  if (origin.keyring && !origin.verify) fail("invalid-project", "A keyring checks nothing without `verify`. Set that.");
+  if (origin.dependencyUpdate && (isRemote || !isDirectory(checkout.resolve(directory, chart)))) {
+    fail("invalid-project", "A packaged chart brings its own dependencies. Remove `dependencyUpdate`.");
+  }
+  if (isRemote) {
     const isPinned = version ? EXACT_VERSION.test(version) : /^http|[:@][^/]+$/.test(chart) && chart.includes("://");
     if (!isPinned) {
       const message = `Step ${name}: the chart has no exact version, so a merge may get a newer one than its plan showed.`;
