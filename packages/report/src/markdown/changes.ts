@@ -1,6 +1,6 @@
 import { groupBy, parseId, unhashedId } from "@fairlead/model";
 import { ACTIONS, labelsOf } from "../wording.ts";
-import { type Entry, grouped, likeness, targetsOf } from "./entries.ts";
+import { type Entry, grouped, likeness, riskOf, targetsOf } from "./entries.ts";
 import { code, fenced, folded, htmlCode, prose } from "./quote.ts";
 import type { Section } from "./section.ts";
 import { projectOf, type Where } from "./where.ts";
@@ -79,7 +79,7 @@ function diffOf(entries: Entry[], usual: string[], where: Where): Diff {
   const targets = targetsOf(entries);
   const more = others.length > 0 ? ` and ${others.length} like it` : "";
   const title = `${ACTIONS[action].sign.replace(">", "&gt;")} ${first.verb} ${htmlCode(id)}${more}`;
-  const body = [labelLines(first).join("\n"), fenced(diff, "diff"), sameFor(others, where)].filter(Boolean);
+  const body = [labelLines(first).join("\n"), diff && fenced(diff, "diff"), sameFor(others, where)].filter(Boolean);
   const summary = title + where(targets, htmlCode) + flags(first) + comparison(targets, usual);
   return { entries, first, text: `${folded(summary, body.join("\n\n"))}\n\n` };
 }
@@ -90,7 +90,10 @@ export function diffsOf(entries: Entry[], where: Where): Diff[] {
     const { apiVersion, kind, name } = parseId(unhashedId(id) ?? id);
     return JSON.stringify([apiVersion, kind, name]);
   };
-  const withDiffs = entries.filter(({ change }) => change.diff);
+  // A change to no field, such as a new Helm revision, has its reason in place of a diff.
+  const hasReason = (entry: Entry): boolean =>
+    Boolean(entry.change.reason) && ["create", "update"].includes(entry.change.action) && riskOf(entry) === 0;
+  const withDiffs = entries.filter((entry) => entry.change.diff || hasReason(entry));
   return [...groupBy(withDiffs, objectOf).values()].flatMap((ofObject) => {
     const ways = [...groupBy(ofObject, (entry) => parseId(entry.change.id).name + likeness(entry)).values()]
       .map((way) => ({ way, targets: targetsOf(way) }))
