@@ -2,10 +2,14 @@ import { join } from "node:path";
 import { type Project, project, scratchProject } from "../rig/index.ts";
 import { prefixes } from "../rig/tools.ts";
 
-/** Providers come from the pinned ones, so nothing is downloaded. */
-export function useLocalProviders(): void {
+/** The path of a CLI configuration under which providers come from the pinned ones, so nothing is downloaded. */
+export function localProviders(): string {
   const mirror = `provider_installation {\n  filesystem_mirror {\n    path = "${join(prefixes.current, "plugins")}"\n  }\n}\n`;
-  process.env.TF_CLI_CONFIG_FILE = join(scratchProject({ "cli.tfrc": mirror }).directory, "cli.tfrc");
+  return join(scratchProject({ "cli.tfrc": mirror }).directory, "cli.tfrc");
+}
+
+export function useLocalProviders(): void {
+  process.env.TF_CLI_CONFIG_FILE = localProviders();
 }
 
 export function providers(...names: string[]): string {

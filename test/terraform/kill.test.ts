@@ -3,6 +3,7 @@ import { createServer } from "node:http";
 import { dirname, join } from "node:path";
 import { text } from "node:stream/consumers";
 import { describe, expect, test } from "vitest";
+import { LONG } from "../resilience/edits.ts";
 import { actions, codes, scratchProject, spawnFairlead } from "../rig/index.ts";
 import { freePorts, listen } from "../rig/ports.ts";
 import { start } from "../rig/process.ts";
@@ -51,12 +52,32 @@ describe.concurrent("a killed apply", () => {
   });
 
   test("adopts what a killed OpenTofu had created, on another machine too", async () => {
-    const [port] = await freePorts(1);
-    const moto = start(tool("moto_server"), ["--host", "127.0.0.1", "--port", String(port)]);
-    try {
-      await expect.poll(() => moto.output.stderr).toContain("Running on");
-      const held = gate("aws_iam_user.ci");
-      const shop = infra(`${providers("aws")}
+    const held = gate("random_uuid.made");
+    const shop = infra(`${providers("random")}resource "random_uuid" "made" {}\n${held.configuration}`);
+    const first = shop.run("apply");
+    const workdir = await held.workdir();
+    // No light provider makes anything outside its state, so this one is passed off as a cloud's.
+    const log = join(workdir, "out");
+    writeFileSync(log, readFileSync(log, "utf8").replaceAll('_type":"random_', '_type":"remote_'), { flag: "r+" });
+    killProgram(workdir);
+    expect((await first).errors[0]?.message).toContain("was killed");
+    rmSync(workdir, { recursive: true, force: true });
+    held.open();
+    expect(actions(await shop.apply())).toEqual([
+      "create terraform_data/terraform_data.gate",
+      "update random_uuid/random_uuid.made",
+    ]);
+  });
+
+  test.runIf(LONG)(
+    "adopts what the AWS provider had created",
+    async () => {
+      const [port] = await freePorts(1);
+      const moto = start(tool("moto_server"), ["--host", "127.0.0.1", "--port", String(port)]);
+      try {
+        await expect.poll(() => moto.output.stderr).toContain("Running on");
+        const held = gate("aws_iam_user.ci");
+        const shop = infra(`${providers("aws")}
 provider "aws" {
   region                      = "us-east-1"
   access_key                  = "testing"
@@ -68,22 +89,24 @@ provider "aws" {
 }
 resource "aws_iam_user" "ci" { name = "ci" }
 ${held.configuration}`);
-      const first = shop.run("apply");
-      const workdir = await held.workdir();
-      killProgram(workdir);
-      expect((await first).errors[0]?.message).toContain("was killed");
-      rmSync(workdir, { recursive: true, force: true });
-      held.open();
-      const second = await shop.apply();
-      expect(actions(second)).toEqual([
-        "create terraform_data/terraform_data.gate",
-        "update aws_iam_user/aws_iam_user.ci",
-      ]);
-    } finally {
-      moto.child.kill();
-      await moto.done;
-    }
-  }, 300_000);
+        const first = shop.run("apply");
+        const workdir = await held.workdir();
+        killProgram(workdir);
+        expect((await first).errors[0]?.message).toContain("was killed");
+        rmSync(workdir, { recursive: true, force: true });
+        held.open();
+        const second = await shop.apply();
+        expect(actions(second)).toEqual([
+          "create terraform_data/terraform_data.gate",
+          "update aws_iam_user/aws_iam_user.ci",
+        ]);
+      } finally {
+        moto.child.kill();
+        await moto.done;
+      }
+    },
+    300_000,
+  );
 
   test("frees its own lock in the module's backend, and no other", async () => {
     const backend = { state: "", lock: "" };
