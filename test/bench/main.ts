@@ -4,11 +4,13 @@ import { join } from "node:path";
 import { parseArgs } from "node:util";
 import { readFiles, startControlPlane, writeKubeconfig } from "../rig/index.ts";
 import { contexts, FLEET } from "./fleet.ts";
+import { HELM_RELEASE } from "./helm-release.ts";
 import { borrowed } from "./inputs.ts";
 import { openLink } from "./link.ts";
 import { measure, type Sample } from "./measure.ts";
 import { chart, ROUND_TRIPS_MS, type Row, table } from "./report.ts";
 import { type Contender, planScenario, SCENARIOS, type Scenario } from "./scenarios.ts";
+import { TERRAFORM } from "./terraform.ts";
 import { kubectl } from "./tools.ts";
 
 /** Each contender has an empty control plane to itself, so that none lists another's objects. */
@@ -53,7 +55,15 @@ const real = folder
       ]),
     ]
   : [];
-const known = [...SCENARIOS.slice(0, 4), ...real, ...SCENARIOS.slice(4, 5), FLEET, ...SCENARIOS.slice(5)];
+const known = [
+  ...SCENARIOS.slice(0, 4),
+  ...real,
+  ...SCENARIOS.slice(4, 5),
+  FLEET,
+  ...SCENARIOS.slice(5),
+  ...HELM_RELEASE,
+  TERRAFORM,
+];
 const unknown = positionals.find((key) => !known.some((scenario) => scenario.key === key));
 if (unknown) throw new Error(`No scenario "${unknown}". Choose from: ${known.map(({ key }) => key).join(", ")}.`);
 

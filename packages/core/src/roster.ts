@@ -21,6 +21,14 @@ export function failure(error: unknown): Finding {
   return { errors: problemsOf(error) };
 }
 
+/** So that the answer arrives while a chart renders. An apply must not: it may wait long for its lock or its turn. */
+async function discoverEarly({ target, history }: Job, session: Session): Promise<void> {
+  const { ledger } = await history;
+  if (ledger.resources.some(({ type, context }) => type !== "Terraform" && context === undefined)) {
+    await session.clusterOf(target).resolve("v1", "Namespace");
+  }
+}
+
 export async function muster(members: Member[], rendered: boolean, session: Session): Promise<Roster> {
   const { request, settings } = session;
   const roster: Roster = { jobs: new Map(), settled: new Map() };
@@ -29,6 +37,8 @@ export async function muster(members: Member[], rendered: boolean, session: Sess
       const { target } = member;
       try {
         const job = session.open(target);
+        // Whoever needs it asks again, and reports the failure.
+        if (rendered && request.command === "plan") discoverEarly(job, session).catch(() => {});
         if (rendered)
           settings.emit({ type: "phase", phase: "generating", project: target.project, target: target.target });
         const rendering = rendered ? await renderMember(member, session, { online: true }) : undefined;

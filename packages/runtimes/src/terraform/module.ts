@@ -26,6 +26,7 @@ export class Module {
   ownBackend: string | undefined;
   isOpenTofu = false;
   readonly #host: TerraformHost;
+  #initialised?: Promise<void>;
 
   constructor(step: string, configuration: TerraformConfiguration, host: TerraformHost) {
     // A stored configuration is run too, with no rendering before it.
@@ -48,12 +49,22 @@ export class Module {
     return failureOf(this.workdir.program, outcome, this.origin);
   }
 
+  /** Needs no stored state, so it may run while that is read. */
+  initialise(signal: AbortSignal): Promise<void> {
+    this.#initialised ??= this.#init([], signal).then((output) => {
+      this.isOpenTofu = messagesIn(output).some(({ tofu }) => tofu);
+    });
+    return this.#initialised;
+  }
+
+  #init(flags: string[], signal: AbortSignal): Promise<string> {
+    return initLimit(() => this.must(["init", "-json", this.#varFile, ...flags], signal));
+  }
+
   /** `state` is used unless the module has a backend. Returns the state that the program will work from. */
   async open(stored: Stored, state: State, hasResources: boolean, signal: AbortSignal): Promise<State> {
     const { workdir, origin } = this;
-    const init = (...flags: string[]): Promise<string> =>
-      initLimit(() => this.must(["init", "-json", this.#varFile, ...flags], signal));
-    this.isOpenTofu = messagesIn(await init()).some(({ tofu }) => tofu);
+    await this.initialise(signal);
     const { backend } = parseJson<{ backend?: { type: string; config: { path?: string | null } } }>(
       readIfPresent(workdir.file("data/terraform.tfstate")) ?? "{}",
     );
@@ -73,7 +84,7 @@ export class Module {
     if (backend.type === "local" && !isAbsolute(path)) {
       const inCheckout = (name: string): string => resolve(this.#host.root, origin.path, name);
       const workspaces = `-backend-config=workspace_dir=${inCheckout("terraform.tfstate.d")}`;
-      await init("-reconfigure", `-backend-config=path=${inCheckout(path)}`, workspaces);
+      await this.#init(["-reconfigure", `-backend-config=path=${inCheckout(path)}`, workspaces], signal);
     }
     return this.readState(signal);
   }

@@ -64,11 +64,13 @@ export async function planStep(
   host: TerraformHost,
   { backend, ledger, purpose, masker, signal }: PlanInput,
 ): Promise<StepPlan> {
-  const stored = await readStored(step, backend);
+  const module = new Module(step, configuration, host);
+  const reading = readStored(step, backend);
+  await Promise.allSettled([reading, module.initialise(signal)]);
+  const stored = await reading;
   if (purpose === "apply") await untilStopped(step, stored, signal);
   const { created, state: recovered } = recover(stored);
   const past = ledger.resources.filter((record) => record.step === step);
-  const module = new Module(step, configuration, host);
   const state = (await module.open(stored, recovered, past.length > 0, signal)).learnSecrets(masker);
   const imports = Object.entries(configuration.importedResources);
   for (const [address, id] of removed ? [] : imports) writeImport(module, address, id);

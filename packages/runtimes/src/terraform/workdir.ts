@@ -53,6 +53,12 @@ function absoluteSettings(): Record<string, string> {
   return Object.fromEntries(names.map((name) => [name, resolve(process.env[name] as string)]));
 }
 
+/** A plan makes much garbage, and Go's default spends a quarter of its time on it. The limit bounds the trade. */
+function memorySettings([command]: string[]): Record<string, string> {
+  const { GOGC, GOMEMLIMIT } = process.env;
+  return command === "apply" || GOGC || GOMEMLIMIT ? {} : { GOGC: "400", GOMEMLIMIT: "1536MiB" };
+}
+
 /** A private copy of one step's configuration, and the program that runs in it. */
 export class Workdir {
   readonly program: string = findProgram();
@@ -108,7 +114,7 @@ export class Workdir {
     // In a group of its own, so that a kill of ours leaves it time to save the state.
     const child = spawn("sh", ["-c", SUPERVISOR, this.folder, this.program, ...args], {
       cwd: this.module,
-      env: this.env,
+      env: { ...this.env, ...memorySettings(args) },
       detached: true,
       stdio: ["pipe", "ignore", "ignore"],
     });
