@@ -11,7 +11,7 @@ interface Quiet {
 
 /** Set only where the base commit, the head and the last release all had the same inputs. */
 async function quietOf(member: Member, before: Member | undefined, session: Session): Promise<Quiet | undefined> {
-  if (!before) return undefined;
+  if (!before || member.target.createsCluster) return undefined;
   const { capabilities } = session.clusterOf(member.target);
   const [now, then] = await Promise.all(
     [member, before].map(({ project, target }) => session.renderer.inputsDigest(project, target, capabilities)),

@@ -20,6 +20,7 @@ import {
 } from "./images/overrides.ts";
 import { poked } from "./images/poke.ts";
 import { promotedImages } from "./images/promotion.ts";
+import { beforeCluster } from "./new-cluster.ts";
 import { withOwnNamespace } from "./preview.ts";
 import type { RunRequest } from "./request.ts";
 import type { Member } from "./selection.ts";
@@ -121,9 +122,10 @@ export async function renderMember(
 ): Promise<TargetRendering> {
   const { project, target } = member;
   const { renderer, request } = session;
-  const capabilities = online ? session.clusterOf(target).capabilities : undefined;
+  const early = online && session.awaitsCluster(target);
+  const capabilities = online && !early ? session.clusterOf(target).capabilities : undefined;
   const [rendered, inputsDigest] = await Promise.all([
-    renderer.render(project, target, capabilities),
+    renderer.render(project, target, capabilities).then((whole) => (early ? beforeCluster(whole, target) : whole)),
     request.command === "apply" ? renderer.inputsDigest(project, target, capabilities) : undefined,
   ]);
   const spec = target.preview ? withOwnNamespace(rendered.spec, target) : rendered.spec;

@@ -14,6 +14,7 @@ import {
 } from "@fairlead/model";
 import { Renderer } from "@fairlead/render";
 import { helmRuntime, kubernetesRuntime, terraformRuntime } from "@fairlead/runtimes";
+import { lacksContext, requireOutside } from "./new-cluster.ts";
 import { policiesOf } from "./policies.ts";
 import type { RunRequest } from "./request.ts";
 import { stepOptionsOf } from "./request-rules.ts";
@@ -89,6 +90,11 @@ export class Session {
     return this.#clusters.connect(context, client);
   }
 
+  /** Whether it creates its cluster, and the kubeconfig has no context for that yet. */
+  awaitsCluster(target: Target): boolean {
+    return target.createsCluster === true && lacksContext(() => this.clusterOf(target));
+  }
+
   runtimeOf(target: Target): Runtime {
     return laneRuntime({
       runtimeOf: (lane) => this.#laneRuntime(target, lane),
@@ -109,7 +115,9 @@ export class Session {
   }
 
   #serverOf(target: Target, { type, context = target.context }: Lane): string | undefined {
-    return type === "Terraform" ? undefined : this.clusterOf({ ...target, context }).server;
+    if (type === "Terraform") return undefined;
+    if (context === target.context && this.awaitsCluster(target)) return `the new cluster ${context}`;
+    return this.clusterOf({ ...target, context }).server;
   }
 
   /** Does `work` once a run for equal keys. */
@@ -121,10 +129,12 @@ export class Session {
     const cluster = (): Cluster => this.clusterOf(target);
     // Listing releases that are kept outside the cluster may need none. All else fails now if there is none.
     const standalone = this.request.command === "releases" && target.backend.type !== "kubernetes";
-    if (!standalone) cluster();
+    const outsideKey = target.createsCluster && requireOutside(target);
+    if (!standalone && !outsideKey) cluster();
     const { signal } = this.settings;
     return {
-      sealKey: () =>
+      sealKey: async () =>
+        outsideKey ??
         this.once(["seal", target.context, target.namespace], () => sealKeyOf(cluster(), target.namespace, signal)),
       target,
       clusterOf: (lane) => (standalone ? undefined : this.#serverOf(target, lane)),

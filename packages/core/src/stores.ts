@@ -10,7 +10,8 @@ import {
   requireSecretStore,
   type Target,
 } from "@fairlead/model";
-import { openSecretStore, type Surroundings, secretResolver, Whereabouts } from "@fairlead/stores";
+import { openBackend, openSecretStore, type Surroundings, secretResolver, Whereabouts } from "@fairlead/stores";
+import { lacksContext } from "./new-cluster.ts";
 import type { RunRequest } from "./request.ts";
 
 /** A run's backends and secret stores. Targets with equal settings share one. */
@@ -29,20 +30,28 @@ export class Stores {
     this.#root = repositoryRoot(request.directory);
   }
 
-  backendsOf({ backend, path }: Target, cluster: () => Cluster): Pick<Binding, "backendOf" | "elsewhere"> {
+  backendsOf(
+    { backend, path, createsCluster }: Target,
+    cluster: () => Cluster,
+  ): Pick<Binding, "backendOf" | "elsewhere"> {
     const { untrusted, migrateFrom } = this.#request;
     if (untrusted && backend.type !== "kubernetes") {
       fail("untrusted", `The ${backend.type} backend is not used for an untrusted checkout, such as a fork.`);
     }
-    const whereabouts = new Whereabouts(backend, {
+    const surroundings = {
       cluster,
       directory: resolve(this.#root, path),
       buckets: this.#buckets,
       allow: this.#request.allow,
-    });
+    };
+    const whereabouts = new Whereabouts(backend, surroundings);
     return {
-      backendOf: (ref) => whereabouts.backendOf(ref),
-      elsewhere: async (ref) => (migrateFrom ? [whereabouts.at(migrateFrom, ref)] : whereabouts.elsewhere(ref)),
+      // No note of the backend is left in a cluster that the release itself may destroy.
+      backendOf: (ref) => (createsCluster ? openBackend(backend, ref, surroundings) : whereabouts.backendOf(ref)),
+      async elsewhere(ref) {
+        if (migrateFrom) return [whereabouts.at(migrateFrom, ref)];
+        return createsCluster && lacksContext(cluster) ? [] : whereabouts.elsewhere(ref);
+      },
     };
   }
 

@@ -26,6 +26,8 @@ export interface Target extends TargetRef {
   group?: string;
   /** Set when it was made from the project's `preview` template. */
   preview?: true;
+  /** One of its steps makes its cluster, so its context may not exist yet. */
+  createsCluster?: true;
   options: ReleaseOptions;
   client: ClientSettings;
   backend: BackendConfig;

@@ -36,6 +36,7 @@ import { amendResources } from "./resources/amend.ts";
 import { settleResources } from "./resources/settle.ts";
 import { reportCredentials, tracingCredentials } from "./secrets.ts";
 import { within } from "./source.ts";
+import { onlyGenerates, withGenerated } from "./steps/generated.ts";
 import { kindsOf, STEP_KINDS, type StepKindName } from "./steps/kinds.ts";
 import type { ProgramContext, StepContext } from "./steps/step-kind.ts";
 import { mergeDeep } from "./values.ts";
@@ -85,6 +86,7 @@ export class Renderer {
     await checkHealthPolicy(own, within(source, ["targets", target.target]), this.#expressions).catch(collect);
 
     const absent: Step[] = [];
+    const names = new Set(config.steps.map(({ name }) => name));
     const renders = config.steps.map(async (written, index) => {
       const { name, dependsOn = [] } = written;
       const place = placeOfStep(project, name);
@@ -113,7 +115,11 @@ export class Renderer {
           ...(step.tags && { tags: step.tags }),
           ...(folder && { deploymentDir: posix.normalize(folder) }),
         };
-        return [{ name, dependsOn, options, labels, context, place, namespace: local.namespace, ...output, patches }];
+        const { namespace } = local;
+        return withGenerated(
+          { name, dependsOn, options, labels, context, place, namespace, ...output, patches },
+          names,
+        );
       } catch (error) {
         errors.push(...placed(userProblems(error), place, `Step ${name}`));
         return [];
@@ -138,6 +144,7 @@ export class Renderer {
         ...(recipe && { recipe: { ...recipe, context } }),
       }),
     );
+    const hollow = new Set(rendered.filter(onlyGenerates).map(({ name }) => name));
     const contexts = new Map(steps.map(({ name, context }) => [name, context]));
     const resources = settled
       .flatMap((part) => part.resources)
@@ -154,7 +161,7 @@ export class Renderer {
     return {
       spec: {
         options: foldOptions<StepOptions>(stepOptionsSchema, [own, config]),
-        steps: keepSteps([...steps, ...absent], (step) => !absent.includes(step)),
+        steps: keepSteps([...steps, ...absent], (step) => !absent.includes(step) && !hollow.has(step.name)),
         resources: tracingCredentials(
           [...typed, ...rendered.flatMap((step) => step.resources ?? [])],
           this.#options.args,

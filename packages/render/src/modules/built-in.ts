@@ -15,4 +15,8 @@ export const BUILT_IN_MODULES: Record<string, () => Promise<LoadedModule>> = {
   mysql: async () => (await import("./database/mysql.ts")).mysql,
   network: async () => (await import("./network/index.ts")).network,
   monitoring: async () => (await import("./monitoring/index.ts")).monitoring,
+  cluster: async () => (await import("./cluster/index.ts")).cluster,
+  nodepool: async () => (await import("./aws/nodepool.ts")).nodepool,
+  linkedServiceAccount: async () => (await import("./aws/linked-service-account.ts")).linkedServiceAccount,
+  certificate: async () => (await import("./aws/certificate.ts")).certificate,
 };

@@ -16,6 +16,7 @@ export async function configOf<Config>(
   module: string,
   schema: z.ZodType<Config>,
   context: StepContext,
+  without: string[] = [],
 ): Promise<Config> {
   const { workspace, project, onSecret } = context;
   const { configs = {} } = settingsOf(module, context);
@@ -23,7 +24,8 @@ export async function configOf<Config>(
     Array.isArray(projectSelector) && projectSelector.includes(project.name);
   const [patcher = DEFAULT_BLOCK, { projectSelector: _selector, ...patch } = {} as JsonObject] =
     Object.entries(configs).find(selectsProject) ?? [];
-  const config = mergeDeep(configs[DEFAULT_BLOCK] ?? {}, patch);
+  const fields = Object.entries(mergeDeep(configs[DEFAULT_BLOCK] ?? {}, patch));
+  const config = Object.fromEntries(fields.filter(([field]) => !without.includes(field)));
   reportCredentials(config, onSecret);
 
   const findings = findingsOf(schema, config).map(({ path, message }) => ({

@@ -33,6 +33,10 @@ export interface Workload {
   selector: Record<string, string>;
   /** A Deployment that has any has a Service of its name. */
   ports: Port[];
+  /** The existing account that the app names. */
+  serviceAccount?: string;
+  /** The hosts of the app's `ingress`, whose object has the app's name. */
+  hosts?: string[];
 }
 
 export interface ModuleRequest<Input, Config> {
@@ -53,6 +57,10 @@ export interface ModuleRequest<Input, Config> {
   workload?: Workload;
   /** Letters and digits that are random once, then stable. Use the result as one whole value of one Secret. */
   generateSecret(length?: number): string;
+  /** A reference to an output of what it returns as `terraform`. Use it as one whole value. */
+  output(name: string): string;
+  /** Set for an offline render and an untrusted checkout: ask nothing of a cloud. */
+  offline: boolean;
   warn(message: string): void;
 }
 
@@ -60,6 +68,10 @@ export interface ModuleOutput {
   /** Kubernetes objects. */
   resources?: object[];
   patcher?: Patcher;
+  /** Becomes the step `NAME.terraform`, which goes first. `config` is in Terraform's JSON syntax. */
+  terraform?: { config: object; vars?: Record<string, unknown> };
+  /** Each has the fields of a step's `helm`, and becomes the step `NAME.KEY`, which follows `NAME.terraform`. */
+  charts?: Record<string, object>;
 }
 
 /** `Schema` is JSON Schema in a user's module. */

@@ -61,7 +61,16 @@ export interface Patch {
   workload?: string;
 }
 
+/** A step that a module adds. */
+export interface GeneratedStep {
+  name: string;
+  /** Besides those that the module's own step waits for. */
+  dependsOn: string[];
+  output: StepOutput;
+}
+
 export interface StepOutput {
+  generated?: GeneratedStep[];
   /** Those that are not Kubernetes objects. */
   resources?: Resource[];
   manifests: Manifest[];

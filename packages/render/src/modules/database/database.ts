@@ -1,8 +1,10 @@
+import { fail } from "@fairlead/model";
 import * as z from "zod";
 import { defineModule, type LoadedModule } from "../built-in.ts";
 import type { EnvVar, Patcher } from "../module.ts";
 import { resourcesSchema, variableName } from "../schemas.ts";
 import { inCluster } from "./in-cluster.ts";
+import { rds, rdsSchema } from "./rds.ts";
 
 /** What sets one database apart from another. */
 export interface Engine {
@@ -36,7 +38,8 @@ const settingsSchema = z
 
 const configSchema = z.strictObject({
   ...settingsSchema.shape,
-  type: z.enum(["local"]).optional(),
+  ...rdsSchema.shape,
+  type: z.enum(["local", "cloud"]).optional(),
   image: z.string().min(1).optional(),
   storageClass: z.string().min(1).optional(),
 });
@@ -63,9 +66,20 @@ export function databaseModule(engine: Engine): LoadedModule {
   return defineModule({
     input: settingsSchema,
     config: configSchema,
-    generate({ name, key, namespace, input, config, workload, generateSecret }) {
+    generate(request) {
+      const { name, key, namespace, input, config, workload, generateSecret, output } = request;
       const defaults = { version: engine.defaultVersion, size: 10, database: "app", username: "app" };
       const settings: Settings = { ...defaults, ...config, ...input };
+      if (config.type === "cloud") {
+        // Not the local one's Secret, which must go on holding the password of its volume.
+        const secret = `${name}-rds`;
+        return {
+          ...rds(request, engine, settings, secret),
+          patcher: workload && connection(key, engine, output("host"), secret, settings),
+        };
+      }
+      const stray = Object.keys(rdsSchema.shape).find((field) => field in config);
+      if (stray && !config.type) fail("invalid-project", `The workspace sets ${stray}, which needs \`type: cloud\`.`);
       return {
         resources: inCluster(name, engine, settings, generateSecret),
         patcher: workload && connection(key, engine, `${name}.${namespace}.svc.cluster.local`, name, settings),

@@ -74,6 +74,7 @@ export async function renderApp(written: JsonObject, context: StepContext): Prom
   return {
     manifests: [...generated.mark(manifests), ...outputs.flatMap((output) => output.manifests)],
     patches,
+    generated: outputs.flatMap((output) => output.generated ?? []),
     // A Job cannot be edited, so a changed one runs anew.
     ...(app.type === "job" && { defaults: { forceReplaceOnError: true } }),
   };

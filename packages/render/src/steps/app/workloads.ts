@@ -17,14 +17,14 @@ const MAX_CRON_NAME_LENGTH = 52;
 const RETRIES = 2;
 
 export function workloadOf(app: App, namespace: string): Workload {
-  const { name, type, ports = [] } = app;
+  const { name, type, ports = [], serviceAccount, ingress } = app;
   const limit = type === "cron" ? MAX_CRON_NAME_LENGTH : 63;
   if (name.length > limit || !dnsNameSchema.safeParse(name).success) {
     const rule = `up to ${limit} lower-case letters, digits and dashes, and start with a letter`;
     fail("invalid-name", `An app's objects take the step's name, so it must be ${rule}.`);
   }
   const id = formatId({ ...KINDS[type], namespace, name });
-  return { id, kind: KINDS[type].kind, name, selector: selectorOf(app), ports };
+  return { id, kind: KINDS[type].kind, name, selector: selectorOf(app), ports, serviceAccount, hosts: ingress?.hosts };
 }
 
 function service(app: App, template: object): object[] {
