@@ -24,7 +24,7 @@ export function page(title: string, body: Html, { live = false, signedIn = true 
     <span id="stale" class="badge bad" role="alert" hidden>No answer from the worker. This page is out of date.</span>
     ${signedIn ? html`<form method="post" action="/logout"><button class="quiet">Sign out</button></form>` : ""}
   </header>
-  <main data-live="${live}">${body}</main>
+  <main data-live="${String(live)}">${body}</main>
 </body>
 </html>`;
 }

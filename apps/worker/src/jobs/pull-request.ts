@@ -122,7 +122,7 @@ export async function approve(context: JobContext, task: TaskOf<"approve">): Pro
   const { fleet, github, signal, log } = context;
   const { deployment, commit, sender } = task;
   if (!(await mayWrite(await github.repository(task.repository, signal), sender))) {
-    return log.warn({ deployment, sender }, "an approval came from someone with no write permission");
+    return log.warn({ sender }, "an approval came from someone with no write permission");
   }
   const waiting = (await fleet.targets(deployment, { brief: true })).filter(
     ({ state }) => state.awaiting?.commit === commit,
@@ -131,6 +131,6 @@ export async function approve(context: JobContext, task: TaskOf<"approve">): Pro
     deployment,
     waiting.map((row) => ({ ...row, state: { approved: row.state.awaiting?.key } })),
   );
-  log.info({ deployment, commit, sender, targets: waiting.map(formatTarget) }, "approved");
+  log.info({ commit, sender, targets: waiting.map(formatTarget) }, "approved");
   if (waiting.length > 0) await requestDeploy(context, deployment);
 }
