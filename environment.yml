@@ -24,3 +24,4 @@ dependencies:
   - minio-server=2025.01.20.14.49.07
   - moto=5.1.22
   - prometheus=2.34.0
+  - postgresql=18.1

@@ -16,6 +16,7 @@ import {
   toolEnv,
   uniqueName,
 } from "../rig/index.ts";
+import { startWorker } from "../worker/running-worker.ts";
 import { snapshot } from "./snapshot.ts";
 
 const cluster = sharedCluster();
@@ -79,6 +80,9 @@ describe("outside the checkout", () => {
   ])("the %s installs and deploys on %s", { timeout: 300_000 }, async ([source, , versions, flags]) => {
     const { bin, env } = await install(source, versions, flags);
     await expectToDeploy([bin], env);
+    if (source !== "tarball" || versions !== "current") return;
+    await using worker = await startWorker({ command: [`${bin}-worker`], env, config: { deployments: [] } });
+    expect(await (await worker.api("/deployments")).json()).toEqual([]);
   });
 
   test("a global install from git that would leave a dead link says what to add", async () => {

@@ -114,7 +114,9 @@ test("rolls back to a release, holds it, and resumes", async () => {
 test("re-runs", async () => {
   await page.goto(worker.url);
   await expect.poll(() => tile("staging").innerText()).toMatch(/Healthy[\s\S]*revision 4/);
-  await cluster.api("PATCH", `/api/v1/namespaces/${name}-staging/configmaps/a?fieldManager=kubectl-edit`, { data: { value: "by hand" } });
+  await cluster.api("PATCH", `/api/v1/namespaces/${name}-staging/configmaps/a?fieldManager=kubectl-edit`, {
+    data: { value: "by hand" },
+  });
   await press("Re-run");
   await expect.poll(() => valueIn("staging")).toBe(MARKUP);
 });

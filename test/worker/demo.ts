@@ -75,7 +75,9 @@ await worker.deliver(github.push(version("platform", "gateway", images.crashLoop
 await until(async () => conditionOf(await worker.status("platform"), "Healthy")?.status === "False");
 
 console.log("Someone edits cart/prod-eu by hand, which shows as drift. Re-run shop to undo it.");
-await cluster.api("PATCH", "/api/v1/namespaces/cart-eu/configmaps/settings?fieldManager=kubectl-edit", { data: { logLevel: "trace" } });
+await cluster.api("PATCH", "/api/v1/namespaces/cart-eu/configmaps/settings?fieldManager=kubectl-edit", {
+  data: { logLevel: "trace" },
+});
 await until(() => has("shop", ({ drift }) => drift?.length));
 
 if (flags.screenshot) {

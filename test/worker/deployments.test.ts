@@ -21,7 +21,8 @@ const project = (name, { target = {}, steps = all, manifest = configMap("a", { v
 });
 const pathOf = (name, object = "a") => `/api/v1/namespaces/${id}-${name}/configmaps/${object}`;
 const valueIn = async (name, object) => (await cluster.get(pathOf(name, object)))?.data.value;
-const edit = (name) => cluster.api("PATCH", `${pathOf(name)}?fieldManager=kubectl-edit`, { data: { value: "by hand" } });
+const edit = (name) =>
+  cluster.api("PATCH", `${pathOf(name)}?fieldManager=kubectl-edit`, { data: { value: "by hand" } });
 
 let github;
 let worker;
