@@ -137,6 +137,23 @@ describe.concurrent("a chart's generated password", () => {
     `{ apiVersion: v1, kind: Secret, metadata: { name: login }, data: { v: ${base64(v)}, password: {{ ${value} }} } }`;
   const random = "randAlphaNum 16 | b64enc";
 
+  test("is kept in a file whose other lines are edited", async () => {
+    const files = (port: number) => {
+      const text = `port = ${port}\\npassword = %s\\n`;
+      const made = `printf "${text}" (randAlphaNum 16)`;
+      const fields = `data: { a: {{ ${made} | b64enc }} }, stringData: { b: {{ ${made} | quote }} }`;
+      return chart("chart", `---\n{ apiVersion: v1, kind: Secret, metadata: { name: login }, ${fields} }`);
+    };
+    const app = project([], { config, files: files(80) });
+    const texts = async () => Object.values<string>((await app.live(secret("login", {}))).data).map(atob);
+    await app.apply();
+    const before = await texts();
+    app.write(files(81));
+    expect(actions(await app.apply())).toEqual(["update Secret/login"]);
+    expect(await texts()).toEqual(before.map((text) => text.replace("port = 80", "port = 81")));
+    expect((await app.plan({ full: true })).changes).toEqual([]);
+  });
+
   test.for([
     [
       "is reused through lookup",

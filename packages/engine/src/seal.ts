@@ -1,5 +1,12 @@
 import { createHmac } from "node:crypto";
-import { locatedId, type Masker, type PlannedChange, type Spec, stringifyJson, withValue } from "@fairlead/model";
+import {
+  locatedId,
+  type Masker,
+  type PlannedChange,
+  type Spec,
+  stringifyJson,
+  withoutGenerated,
+} from "@fairlead/model";
 
 function hidesSomething({ unchecked, sensitive, wasSensitive, after }: PlannedChange, masker: Masker): boolean {
   if (unchecked || sensitive?.length || wasSensitive?.length) return true;
@@ -21,8 +28,7 @@ export async function seal(
   const key = await how.key();
   const byId = new Map(resolved.resources.map((resource) => [locatedId(resource), resource]));
   for (const change of sealed) {
-    const { attributes = change.after ?? {}, unstable = [] } = byId.get(locatedId(change)) ?? {};
-    const written = unstable.reduce((object, path) => withValue(object, path, null), attributes);
+    const written = withoutGenerated(byId.get(locatedId(change)) ?? { attributes: change.after ?? {} });
     change.seal = createHmac("sha256", key).update(stringifyJson(written)).digest("hex").slice(0, 24);
   }
 }

@@ -6,6 +6,7 @@ export * from "./cycle.ts";
 export * from "./diff.ts";
 export * from "./duration.ts";
 export * from "./events.ts";
+export * from "./generated.ts";
 export * from "./git.ts";
 export * from "./grace.ts";
 export * from "./helm-program.ts";

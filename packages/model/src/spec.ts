@@ -1,3 +1,4 @@
+import type { GeneratedLines } from "./generated.ts";
 import type { HelmRelease } from "./helm-release.ts";
 import type { TargetRef } from "./id.ts";
 import type { JsonObject } from "./json.ts";
@@ -47,6 +48,8 @@ export interface Resource extends Lane {
   place?: Place;
   /** Paths (keys and list indexes) of values that differed between two renders of one input. */
   unstable?: (string | number)[][];
+  /** For those of them that are files, by the joined path: which lines differed. */
+  generatedLines?: Record<string, GeneratedLines>;
   /** Decrypted values that went into it. */
   secrets?: string[];
   /** Set by the engine, in memory, on a resource that holds a secret. Every hash of it is keyed with this. */

@@ -1,3 +1,4 @@
+import type { GeneratedLines } from "@fairlead/model";
 import {
   checkDensity,
   FairleadError,
@@ -27,6 +28,7 @@ export interface Manifest {
   /** Present when it stands in a user's file as it is. */
   source?: Source;
   unstable?: Path[];
+  generatedLines?: Record<string, GeneratedLines>;
   /** Decrypted values that went into it. */
   secrets?: string[];
   /** Its unstable values are secrets that are meant to be random once. */

@@ -124,12 +124,13 @@ export async function settleResources(
         attributes,
         place,
         ...(unstable && { unstable }),
+        ...(manifest.generatedLines && { generatedLines: manifest.generatedLines }),
         ...(manifest.secrets?.length && { secrets: manifest.secrets }),
       });
       if (!unstable || manifest.generated) continue;
       const where = unstable.map(formatPath).join(", ");
       const remedy =
-        "Once it is live, that whole value is kept, even if it is edited. Set it yourself, or have the chart reuse the live one with `lookup`.";
+        "Once it is live, that value, or in a file its line, is kept even if it is edited. Set it yourself, or have the chart reuse the live one with `lookup`.";
       warnings.push(
         problem("unstable-render", `${id} differs between two renders, at ${where}. ${remedy}`, { id, place }),
       );

@@ -6,7 +6,7 @@ import {
   type PlannedChange,
   type Resource,
   type Spec,
-  withValue,
+  withoutGenerated,
 } from "@fairlead/model";
 import { hookOf } from "./hook.ts";
 import { removalOf } from "./plan/removals.ts";
@@ -15,11 +15,9 @@ import { visible } from "./visible.ts";
 
 const UNCHECKED = "planned offline";
 
-function shown({ attributes, unstable = [] }: Resource): JsonObject {
-  return unstable.reduce(
-    (object, path) => withValue(object, path, "(generated)"),
-    visible(attributes as KubeObject, attributes),
-  );
+function shown(resource: Resource): JsonObject {
+  const attributes = withoutGenerated(resource, "(generated)");
+  return visible(attributes as KubeObject, attributes);
 }
 
 export function compareSpecs(before: Spec, after: Spec): PlannedChange[] {

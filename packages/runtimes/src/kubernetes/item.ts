@@ -10,7 +10,7 @@ import {
   type ResourceSelector,
   type Step,
   stringifyJson,
-  withValue,
+  withoutGenerated,
 } from "@fairlead/model";
 import { type Hook, hookOf } from "./hook.ts";
 import { OWNER_LABEL } from "./labels.ts";
@@ -31,10 +31,9 @@ export const HASH_SEPARATOR = "+";
 const hashes = new WeakMap<JsonObject, string>();
 
 /** Values that change from render to render are left out, or nothing would ever count as unchanged. */
-export function hashOf({ attributes, unstable = [], hashKey }: Resource): string {
-  const hash = memo(hashes, attributes, () =>
-    digest(stringifyJson(unstable.reduce((object, path) => withValue(object, path, null), attributes))),
-  );
+export function hashOf(resource: Resource): string {
+  const { attributes, hashKey } = resource;
+  const hash = memo(hashes, attributes, () => digest(stringifyJson(withoutGenerated(resource))));
   return hashKey ? digest(hashKey + hash) : hash;
 }
 

@@ -1,4 +1,4 @@
-import { differingLeaves } from "@fairlead/model";
+import { differingLeaves, type GeneratedLines, generatedLinesOf } from "@fairlead/model";
 import type { Manifest } from "../../documents.ts";
 import { valueAt } from "../../values.ts";
 
@@ -12,6 +12,18 @@ export function markUnstable(first: Manifest[], second: Manifest[]): Manifest[] 
   return first.map((manifest) => {
     const twin = twins.get(keyOf(manifest));
     const unstable = twin ? differingLeaves(manifest.object, twin.object) : [["metadata", "name"]];
-    return unstable.length > 0 ? { ...manifest, unstable } : manifest;
+    if (unstable.length === 0) return manifest;
+    const texts = unstable.flatMap((path): [string, GeneratedLines][] => {
+      const [field, ...rest] = path;
+      const inSecret = manifest.object.kind === "Secret";
+      const [one, other] = [manifest, twin].map((side) => valueAt(side?.object, path));
+      const lines = generatedLinesOf(one, other, inSecret && field === "data");
+      if (!lines) return [];
+      // By the time that it is read, stringData has been folded into data.
+      return inSecret && field === "stringData"
+        ? [[["data", ...rest].join(), { ...lines, base64: true }]]
+        : [[path.join(), lines]];
+    });
+    return { ...manifest, unstable, ...(texts.length > 0 && { generatedLines: Object.fromEntries(texts) }) };
   });
 }

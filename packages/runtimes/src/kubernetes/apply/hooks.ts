@@ -1,5 +1,5 @@
 import { type Address, ApiError, type KubeObject } from "@fairlead/kube";
-import { type ApplyContext, FairleadError, fail, problemsOf, valueAt, withValue } from "@fairlead/model";
+import { type ApplyContext, FairleadError, fail, problemsOf, valueAt, withLiveLines, withValue } from "@fairlead/model";
 import type { Waiter } from "../health/wait.ts";
 import { runsToEnd } from "../hook.ts";
 import { type Item, ownedBy, recordOf } from "../item.ts";
@@ -37,7 +37,12 @@ function bodyOf({ object, resource }: Item, token: string, owner: string, live: 
   const marked = withValue(ownedBy(owner, object), ["metadata", "annotations", HOOK_RUN_ANNOTATION], token);
   // A generated password in a hook keeps its value, like any other.
   return (resource.unstable ?? []).reduce(
-    (body, path) => withValue(body, path, valueAt(live, path) ?? valueAt(body, path)),
+    (body, path) =>
+      withValue(
+        body,
+        path,
+        withLiveLines(resource, path, valueAt(live, path)) ?? valueAt(live, path) ?? valueAt(body, path),
+      ),
     marked,
   );
 }

@@ -12,6 +12,8 @@ import {
   parsePath,
   type Segment,
   valueAt,
+  withLiveLines,
+  withValue,
 } from "@fairlead/model";
 import { otherManagers } from "../fields/managers.ts";
 import type { Intent } from "../fields/ownership.ts";
@@ -69,8 +71,16 @@ export function ignoredPaths(item: Item): Path[] {
 function pinnedPaths({ object, resource }: Item, stepChanged: boolean): Path[] {
   const forcesRestart = (path: IndexPath): boolean => path.join(".").includes("template.metadata.annotations.");
   return (resource.unstable ?? [])
-    .filter((path) => !(stepChanged && forcesRestart(path)))
+    .filter((path) => !(stepChanged && forcesRestart(path)) && !resource.generatedLines?.[path.join()])
     .map((path) => byKey(object, path));
+}
+
+/** A file that holds a generated password keeps that line as it is live, and takes edits to the others. */
+function withKeptLines({ object, resource }: Item, live: KubeObject): KubeObject {
+  return (resource.unstable ?? []).reduce((body, path) => {
+    const text = withLiveLines(resource, path, valueAt(live, byKey(object, path)));
+    return text === undefined ? body : withValue(body, path, text);
+  }, object);
 }
 
 export interface PlannedIntent extends Intent {
@@ -108,7 +118,7 @@ export async function intentFor(
   // An autoscaler never acts on a workload at zero, so one that arrives must not inherit the zero that git set.
   const wakes = ownAutoscaler !== undefined && valueAt(live, REPLICAS) === 0 && valueAt(previous, REPLICAS) === 0;
   return {
-    desired: ownedBy(survey.owner, object),
+    desired: ownedBy(survey.owner, withKeptLines(item, live)),
     previous,
     adopting: ownerLabelOf(live) === undefined || (isInHelmRelease(live) && !isInHelmRelease(object)),
     force: step.options.forceApply === true,
