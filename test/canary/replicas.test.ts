@@ -137,6 +137,36 @@ describe.concurrent("a canary by replica ratio", { timeout: 240_000 }, () => {
     expect(await app.deployments()).toEqual([left]);
   });
 
+  test("keeps the canary serving for as long as the old Pods cannot come back", async ({ expect }) => {
+    const app = await CanaryApp.deployed({}, { ...SLOW, step: 100 });
+    const replay = await witness(app);
+    await app.edit({ imageTag: "2" }).applyUntil((stderr) => stderr.includes("with 100%"));
+    await app.kubectl(["create", "quota", "full", "--hard=pods=0"]);
+    expect(codes(await app.run("abort", { timeoutMs: 1000 }))).toEqual(["timeout"]);
+    expect(await app.deployments()).toEqual(["api acme/api:1 4", "api-canary acme/api:2 4"]);
+    await app.kubectl(["delete", "quota", "full"]);
+    expect(codes(await app.run("apply"))).toEqual(["canary-failed", "release-bad"]);
+    expect(breaches(replay(), 4)).toEqual([]);
+    expect(await app.deployments()).toEqual(["api acme/api:1 4"]);
+  });
+
+  test("grows with the autoscaler, and stays paused from run to run until a newer release", async ({ expect }) => {
+    const app = await CanaryApp.deployed({ scale: { min: 1, max: 12 } }, { ...SLOW, step: 50 });
+    const cancel = new AbortController();
+    const running = app.edit({ imageTag: "2" }).run("apply", { signal: cancel.signal });
+    await app.reached(50);
+    await app.kubectl(["scale", "deployment/api", "--replicas=3"]);
+    await until(() => app.progress.at(-1).next.numAvailable === 3);
+    await app.must("pause");
+    cancel.abort();
+    await running;
+    expect(codes(await app.run("apply", { timeoutMs: 1000 }))).toEqual(["canary-paused"]);
+    const replay = await witness(app);
+    await app.edit({ imageTag: "3", rollout: { canary: { step: 50, interval: "0s" } } }).apply();
+    expect(breaches(replay(), 3)).toEqual([]);
+    expect(await app.deployments()).toEqual(["api acme/api:3 3"]);
+  });
+
   test("a revert plans the deletion of what a killed ramp left, and a destroy takes it too", async ({ expect }) => {
     const app = await CanaryApp.deployed({}, SLOW);
     const replay = await witness(app);

@@ -73,8 +73,26 @@ export const TARGET_ACTIONS = {
   },
   resume: {
     label: "Resume",
-    applies: ({ state }) => state.hold !== undefined && !state.vanished,
+    applies: ({ state }) =>
+      (state.hold !== undefined || state.canary === "paused" || state.canary === "bad") && !state.vanished,
     perform: (worker, row) => queueCommand(worker, row, "resume"),
+  },
+  pause: {
+    label: "Pause",
+    applies: ({ state }) => state.canary === "ramping",
+    perform: (worker, row) => queueCommand(worker, row, "pause"),
+  },
+  promote: {
+    label: "Promote",
+    question: "Give the canary all of the traffic, with no more checks?",
+    applies: ({ state }) => state.canary === "ramping" || state.canary === "paused",
+    perform: (worker, row) => queueCommand(worker, row, "promote"),
+  },
+  abort: {
+    label: "Abort",
+    question: "Restore the traffic, and mark this release bad?",
+    applies: ({ state }) => state.canary === "ramping" || state.canary === "paused",
+    perform: (worker, row) => queueCommand(worker, row, "abort"),
   },
   destroy: {
     label: "Destroy",

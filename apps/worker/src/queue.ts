@@ -1,6 +1,6 @@
 import { createHash, randomUUID } from "node:crypto";
 import type { Trigger } from "@fairlead/github";
-import type { Command, TargetRef } from "@fairlead/model";
+import { type Command, groupBy, isCanaryCommand, type TargetRef } from "@fairlead/model";
 import { type JobInsert, PgBoss } from "pg-boss";
 import type { Logger } from "pino";
 import type { Database } from "./database/open.ts";
@@ -25,6 +25,9 @@ export type Task =
 export type TaskOf<Type extends Task["type"]> = Extract<Task, { type: Type }>;
 
 const QUEUE = "fairlead";
+/** With workers of its own, or a command could wait behind the very ramps that it is for. */
+const STEERING_QUEUE = "fairlead-steering";
+const QUEUES = [QUEUE, STEERING_QUEUE];
 const HEARTBEAT_SECONDS = 30;
 const SUPERVISE_SECONDS = 5;
 
@@ -57,6 +60,11 @@ function optionsOf(task: Task): JobInsert {
   }
 }
 
+function queueOf(task: Task): string {
+  const command = task.type === "command" ? task.command : task.type === "comment" ? task.trigger.command : "";
+  return isCanaryCommand(command) || command === "resume" ? STEERING_QUEUE : QUEUE;
+}
+
 export class Queue {
   readonly #boss: PgBoss;
 
@@ -72,25 +80,26 @@ export class Queue {
 
   async start(): Promise<void> {
     await this.#boss.start();
-    await this.#boss.createQueue(QUEUE, {
-      policy: "stately",
-      heartbeatSeconds: HEARTBEAT_SECONDS,
-      expireInSeconds: 12 * 3600,
-      deleteAfterSeconds: 8 * 86_400,
-      retryLimit: 10,
-      retryDelay: 1,
-      retryBackoff: true,
-      retryDelayMax: 30,
-    });
+    for (const queue of QUEUES)
+      await this.#boss.createQueue(queue, {
+        policy: "stately",
+        heartbeatSeconds: HEARTBEAT_SECONDS,
+        expireInSeconds: 12 * 3600,
+        deleteAfterSeconds: 8 * 86_400,
+        retryLimit: 10,
+        retryDelay: 1,
+        retryBackoff: true,
+        retryDelayMax: 30,
+      });
   }
 
   /** Resolves once the tasks are stored. */
   async add(...tasks: Task[]): Promise<void> {
-    if (tasks.length === 0) return;
-    await this.#boss.insert(
-      QUEUE,
-      tasks.map((data) => ({ data, ...optionsOf(data) })),
-    );
+    for (const [queue, own] of groupBy(tasks, queueOf))
+      await this.#boss.insert(
+        queue,
+        own.map((data) => ({ data, ...optionsOf(data) })),
+      );
   }
 
   /** A job whose `perform` throws is tried again. */
@@ -99,9 +108,10 @@ export class Queue {
     perform: (id: string, task: Task, signal: AbortSignal) => Promise<void>,
   ): Promise<void> {
     const options = { localConcurrency: concurrency, pollingIntervalSeconds: 0.5, heartbeatRefreshSeconds: 5 };
-    await this.#boss.work<Task>(QUEUE, options, async (jobs) => {
-      for (const { id, data, signal } of jobs) await perform(id, data, signal);
-    });
+    for (const queue of QUEUES)
+      await this.#boss.work<Task>(queue, options, async (jobs) => {
+        for (const { id, data, signal } of jobs) await perform(id, data, signal);
+      });
   }
 
   /** As counted a few seconds ago. */
@@ -111,8 +121,8 @@ export class Queue {
   }
 
   /** Takes no more jobs, and resolves when those under way have ended. */
-  drain(): Promise<void> {
-    return this.#boss.offWork(QUEUE, { wait: true });
+  async drain(): Promise<void> {
+    await Promise.all(QUEUES.map((queue) => this.#boss.offWork(queue, { wait: true })));
   }
 
   stop(): Promise<void> {

@@ -97,6 +97,8 @@ export interface TargetState {
   awaiting?: { key: string; run: string; commit?: string };
   approved?: string;
   drift?: Change[];
+  /** A ramp that can be steered, or a release that failed one. */
+  canary?: "ramping" | "paused" | "bad";
   /** The last lines of a run that is under way. */
   progress?: string[];
   lastDeployResult?: LastResult<CommandResult>;

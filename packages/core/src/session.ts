@@ -104,7 +104,10 @@ export class Session {
 
   #laneRuntime(target: Target, { type, context = target.context }: Lane): Runtime {
     if (type !== "Terraform")
-      return (type === "Helm" ? helmRuntime : kubernetesRuntime)(() => this.clusterOf({ ...target, context }));
+      return (type === "Helm" ? helmRuntime : kubernetesRuntime)(
+        () => this.clusterOf({ ...target, context }),
+        this.request.allow,
+      );
     return terraformRuntime({
       backend: () => this.#stores.backendsOf(target, () => this.clusterOf(target)).backendOf(target),
       root: repositoryRoot(this.request.directory),

@@ -11,6 +11,7 @@ const PRIVILEGES = {
   terraform: "Terraform",
   lookup: "A chart that may use `lookup`, as any helmRelease may,",
   sops: "Decrypting with SOPS",
+  prometheus: "A canary's query to Prometheus",
   downloads: "A remote chart, values schema or Kustomize base",
 };
 

@@ -1,3 +1,4 @@
+import type { Allowance } from "./allowance.ts";
 import type { Backend, Fence, Lock } from "./backend.ts";
 import type { Steered, Steering } from "./canary.ts";
 import type { TargetEvent } from "./events.ts";
@@ -70,6 +71,8 @@ export interface PlanInput {
   pastSpecs(): Promise<Spec[]>;
   neighbours: Neighbours;
   full: boolean;
+  /** Absent: the repository may use everything. */
+  allow?: Allowance;
   /** The runtime adds each secret value that it reads. */
   masker: Masker;
   signal: AbortSignal;

@@ -26,6 +26,7 @@ export async function command(context: JobContext, deployment: Deployment, task:
       ),
     );
   });
+  if (task.command === "pause") return;
   const kept = result.targets.some(({ changes }) => changes.some(({ action }) => action === "orphan"));
   if (!destroys) await requestDeploy(context, name);
   else if (!hasFailed(result) && !kept && !deployment.dryRun) await fleet.forget(name, target);

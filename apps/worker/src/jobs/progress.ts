@@ -1,5 +1,6 @@
-import { type Event, formatTarget, memo, type TargetRef } from "@fairlead/model";
+import { type CanaryStatus, type Event, formatTarget, memo, type TargetRef } from "@fairlead/model";
 import { formatEvent } from "@fairlead/report";
+import type { TargetState } from "../status.ts";
 import type { JobContext } from "../worker.ts";
 
 const FLUSH_MS = 1000;
@@ -11,6 +12,14 @@ interface Trail extends TargetRef {
   /** The revision that the run is making. */
   release?: number;
   finished?: boolean;
+  /** By Deployment. */
+  canaries?: Record<string, CanaryStatus>;
+}
+
+function canaryOf(canaries: CanaryStatus[]): TargetState["canary"] | null {
+  if (canaries.some(({ paused }) => paused)) return "paused";
+  if (canaries.some(({ next }) => next.role === "target")) return "ramping";
+  return canaries.some(({ next }) => next.role === "bad") ? "bad" : null;
 }
 
 /** Gathers each target's log, and stores its last lines every second, where any worker's dashboard finds them. */
@@ -36,6 +45,7 @@ export class Progress {
     const trail = this.of(event);
     if (event.type === "phase") trail.release ??= event.revision;
     if (event.type === "finished") trail.finished = true;
+    if (event.type === "canary") trail.canaries = { ...trail.canaries, [event.canary.id]: event.canary };
     const line = formatEvent(event)?.slice(`${formatTarget(event)}: `.length);
     if (line) trail.lines.push(`${new Date().toISOString().slice(11, 19)} ${line}`);
     if (trail.lines.length > MAX_LINES) trail.lines.shift();
@@ -44,15 +54,19 @@ export class Progress {
 
   stop(): Promise<void> {
     clearInterval(this.#timer);
+    if (this.#timer && [...this.#unsaved].some(({ canaries }) => canaries)) this.#save();
     return this.#saving;
   }
 
   #save(): void {
     const { fleet, log } = this.#context;
-    const patches = [...this.#unsaved].map(({ project, target, lines, finished }) => ({
+    const patches = [...this.#unsaved].map(({ project, target, lines, finished, canaries }) => ({
       project,
       target,
-      state: { progress: [...lines.slice(-LIVE_LINES), ...(finished ? ["finished"] : [])] },
+      state: {
+        progress: [...lines.slice(-LIVE_LINES), ...(finished ? ["finished"] : [])],
+        ...(canaries && { canary: canaryOf(Object.values(canaries)) }),
+      },
     }));
     this.#unsaved.clear();
     this.#saving = this.#saving

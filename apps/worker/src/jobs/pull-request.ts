@@ -113,7 +113,8 @@ export async function comment(context: JobContext, { repository: name, trigger }
     ),
   );
   // A deploy of the branch would undo an apply that is ahead of the merge.
-  const catchesUp = command === "resume" || command === "rollback" || (command === "apply" && pull.merged_at !== null);
+  const catchesUp =
+    ["resume", "rollback", "promote"].includes(command) || (command === "apply" && pull.merged_at !== null);
   if (catchesUp) for (const deployment of deployments) await requestDeploy(context, deployment.name);
 }
 

@@ -45,7 +45,7 @@ export function afterWrite(
   const pruned = succeeded || reason === "PruneFailed";
   return {
     ...settled,
-    ...(succeeded && { approved: null, drift: null, commit: command === "apply" ? commit : null }),
+    ...(succeeded && { approved: null, drift: null, canary: null, commit: command === "apply" ? commit : null }),
     ...(pruned && { lastPruneResult: lastResult(target, commit, { deletedObjects, orphanObjects }) }),
     lastDeployResult: lastResult(target, commit, {
       newObjects: refsOf(target, "create"),

@@ -1,5 +1,5 @@
 import type { Cluster, KubeObject } from "@fairlead/kube";
-import type { Runtime } from "@fairlead/model";
+import type { Allowance, Runtime } from "@fairlead/model";
 import { hasCanary } from "./canary/index.ts";
 import { compareSpecs } from "./compare.ts";
 import { reportHealth } from "./health/report.ts";
@@ -7,9 +7,9 @@ import { planTarget } from "./plan/target.ts";
 import { learnSecretValues, secretPaths } from "./secrets.ts";
 
 /** `connect` is called only by the methods that need the cluster. */
-export function kubernetesRuntime(connect: () => Cluster): Runtime {
+export function kubernetesRuntime(connect: () => Cluster, allow?: Allowance): Runtime {
   return {
-    plan: (input) => planTarget(connect(), input),
+    plan: (input) => planTarget(connect(), { ...input, allow }),
     compare: compareSpecs,
     health: (spec, masker, signal) => reportHealth(connect(), spec, masker, signal),
     async steer({ resources }, steering) {

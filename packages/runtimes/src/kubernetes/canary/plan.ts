@@ -3,11 +3,13 @@ import {
   type CanaryStrategy,
   digest,
   equalJson,
+  fail,
   formatId,
   type JsonObject,
   type PlannedChange,
   problem,
   ROLE_LABEL,
+  requirePrivilege,
   STRATEGY_ANNOTATION,
   valueAt,
 } from "@fairlead/model";
@@ -150,6 +152,21 @@ async function planRamp(
   return { strategy, start, temporary };
 }
 
+/** A patch or a manifest can set the annotation too, so neither its form nor its privilege is taken on trust. */
+function strategyOf({ id, resource }: Item, text: string, { input }: Survey): CanaryStrategy {
+  const refuse = (): never =>
+    fail("invalid-project", `The annotation ${STRATEGY_ANNOTATION} of ${id} is for an app's rollout to set.`, resource);
+  let strategy: CanaryStrategy | null;
+  try {
+    strategy = JSON.parse(text);
+  } catch {
+    return refuse();
+  }
+  if (!strategy || !(strategy.step >= 1) || typeof strategy.interval !== "string") return refuse();
+  if (strategy.prometheus) requirePrivilege(input.allow, "prometheus");
+  return strategy;
+}
+
 function refuseBad({ id, object, resource }: Item, survey: Survey): void {
   const message = `This release of ${id} (${buildOf(object)}) is marked bad, so an apply is refused. Change its image or config, or run \`fairlead resume\` to allow another attempt.`;
   (survey.input.purpose === "apply" ? survey.errors : survey.warnings).push(problem("release-bad", message, resource));
@@ -184,7 +201,7 @@ export async function planCanary(outcome: Outcome, all: Outcome[], survey: Surve
     change.reason = "no canary, since it has no ready Pod to fall back on";
     return plain;
   }
-  const ramp = await planRamp(plan, config, JSON.parse(text), all, survey);
+  const ramp = await planRamp(plan, config, strategyOf(item, text, survey), all, survey);
   const steps = stepsOf(ramp.strategy.step, (continues ?? ramp.start).method);
   change.reason = continues
     ? `its canary goes on from ${continues.step}%`

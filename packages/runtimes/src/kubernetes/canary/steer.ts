@@ -3,7 +3,7 @@ import { fail, type Steered, type Steering } from "@fairlead/model";
 import { CANARY_REQUEST_ANNOTATION, CANARY_STATE_ANNOTATION } from "../labels.ts";
 import { LiveApp } from "./app.ts";
 import { requestOf, requestText, stateOf } from "./state.ts";
-import { statusOf } from "./status.ts";
+import { announce, statusOf } from "./status.ts";
 import { reject } from "./unwind.ts";
 
 /** Whether there was a pause or a mark to lift. */
@@ -37,7 +37,7 @@ async function steerApp(app: LiveApp, { command, fence, timeoutMs }: Steering): 
       id,
     });
   if (command === "abort" && fence) return [{ id, status: await reject(app, performance.now() + timeoutMs) }];
-  return [{ id, status: statusOf(app, ramp, await app.look()) }];
+  return [{ id, status: command === "pause" ? await announce(app, ramp) : statusOf(app, ramp, await app.look()) }];
 }
 
 /** Leaves a request on each of these Deployments that has a ramp, for whichever run holds the lock now or next. */

@@ -1,5 +1,5 @@
 import { pause } from "@fairlead/kube";
-import { type AppRelease, type CanaryStatus, fail } from "@fairlead/model";
+import { type AppRelease, type CanaryStatus, fail, parseId } from "@fairlead/model";
 import { poll } from "../apply/patience.ts";
 import { fleetOf, type LiveApp } from "./app.ts";
 import { recede } from "./arithmetic.ts";
@@ -47,8 +47,11 @@ async function dismantle(app: LiveApp, ramp: RampState, rerouted: boolean): Prom
 export async function retreat(app: LiveApp, deadline: number): Promise<void> {
   const ramp = app.state.ramp as RampState;
   if (ramp.method === "swap") await app.scale(app.active, ramp.desired);
-  await empty(app, ramp, deadline, true);
-  await dismantle(app, ramp, true);
+  // A run may have been killed before it made the Services that weights lead to, or after it removed them.
+  const services = ramp.objects.filter((id) => parseId(id).kind === "Service");
+  const routable = (await Promise.all(services.map((id) => app.find(id)))).every(Boolean);
+  await empty(app, ramp, deadline, routable);
+  await dismantle(app, ramp, routable);
 }
 
 /** Removes what is left of a ramp once the app's own objects are written. */
