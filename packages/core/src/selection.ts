@@ -7,6 +7,7 @@ import {
   formatTarget,
   groupBy,
   type Problem,
+  patternFilter,
   problem,
   repositoryRoot,
   type Target,
@@ -31,17 +32,15 @@ export interface Selection {
   errors: Problem[];
 }
 
-function matcherOf(pattern: string | undefined): (target: Target) => boolean {
-  try {
-    // Compiled alone first, or "a)|(b" would slip out of the anchors.
-    const whole = new RegExp(`^(?:${new RegExp(pattern ?? ".*").source})$`);
-    return ({ target }) => whole.test(target);
-  } catch {
-    return fail(
+function filterOf(pattern: string | undefined): (names: string[]) => string[] {
+  if (pattern === undefined) return (names) => names;
+  return (
+    patternFilter(pattern) ??
+    fail(
       "bad-pattern",
       `The target pattern ${JSON.stringify(pattern)} is not a regular expression. For all of prod, write prod-.*`,
-    );
-  }
+    )
+  );
 }
 
 function dependencyErrors(all: Target[]): Problem[] {
@@ -87,14 +86,15 @@ async function previewsIn(projects: Project[], ordinary: Target[], number: numbe
 }
 
 async function selectIn(directory: string, root: string | undefined, request: RunRequest): Promise<Selection> {
-  const matches = matcherOf(request.target);
+  const filter = filterOf(request.target);
   const { projects, errors } = await findProjects(directory, root);
   const ordinary = membersOf(projects);
   const targets = ordinary.map(({ target }) => target);
   resolveGroups(targets);
   const everyone = request.preview ? await previewsIn(projects, targets, request.preview.number) : ordinary;
   for (const { target } of everyone) Object.assign(target.options, releaseOptionsOf(request));
-  const members = everyone.filter(({ target }) => matches(target));
+  const names = new Set(filter(everyone.map(({ target }) => target.target)));
+  const members = everyone.filter(({ target }) => names.has(target.target));
   return { members, all: everyone.map(({ target }) => target), errors };
 }
 

@@ -20,6 +20,7 @@ export * from "./masker.ts";
 export * from "./memo.ts";
 export * from "./options.ts";
 export * from "./path.ts";
+export * from "./pattern.ts";
 export * from "./problem.ts";
 export * from "./process.ts";
 export * from "./reference.ts";
