@@ -2,6 +2,7 @@ import { request as httpRequest, type IncomingMessage } from "node:http";
 import { request as httpsRequest } from "node:https";
 import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
+import { rootCertificates } from "node:tls";
 import { fail, isObject, type JsonObject } from "@fairlead/model";
 
 export interface Login {
@@ -18,17 +19,33 @@ const MAX_REQUESTS = 1000;
 const MAX_RETRIES = 3;
 
 /** The host that serves a registry, however a login or an image spells it. */
-export function registryHost(address: string): string {
+function registryHost(address: string): string {
   const host = address.replace(/^https?:\/\//, "").replace(/\/.*/, "");
   return /^(?:index\.)?docker\.io$/.test(host) ? DOCKER_HUB : host;
 }
 
 /** As Docker reads a name: its first part is a registry only if it looks like a host. */
-export function locateImage(image: string): { host: string; repository: string } {
+function locateImage(image: string): { host: string; repository: string } {
   const [first = "", ...rest] = image.split("/");
   const named = rest.length > 0 && /[.:]|^localhost$/.test(first);
   const [host, path] = named ? [registryHost(first), rest.join("/")] : [DOCKER_HUB, image];
   return { host, repository: host === DOCKER_HUB && !path.includes("/") ? `library/${path}` : path };
+}
+
+function isHost(pattern: string, host: string): boolean {
+  const [wanted, labels] = [pattern.split("."), host.split(".")];
+  return wanted.length === labels.length && wanted.every((label, at) => label === "*" || label === labels[at]);
+}
+
+/** As the kubelet reads a login's address: `*` stands for one label of a host, and the longest path that fits wins. */
+export function loginFor(image: string, logins: [address: string, Login][]): Login {
+  const { host, repository } = locateImage(image);
+  const fitting = logins.flatMap(([address, login]) => {
+    const path = address.replace(/^(?:https?:\/\/)?[^/]*(?:\/v[12](?=\/|$))?\/?/, "").replace(/\/?$/, "/");
+    const fits = isHost(registryHost(address), host) && (path === "/" || `${repository}/`.startsWith(path));
+    return fits ? { login, rank: path.length - (address.includes("*") ? 0.5 : 0) } : [];
+  });
+  return fitting.sort((one, other) => other.rank - one.rank)[0]?.login ?? {};
 }
 
 interface Answer extends Pick<IncomingMessage, "statusCode" | "headers"> {
@@ -90,8 +107,11 @@ export class TagLister {
   async #authorize(challenge: string, repository: string): Promise<string | undefined> {
     const basic = this.#login.basic && `Basic ${this.#login.basic}`;
     if (!/^bearer\b/i.test(challenge)) return basic;
-    const parameter = (name: string): string | undefined =>
-      new RegExp(`\\b${name}="([^"]*)"`, "i").exec(challenge)?.[1];
+    const parameters = [...challenge.matchAll(/(\w+)=(?:"([^"]*)"|([^\s,]*))/g)];
+    const parameter = (name: string): string | undefined => {
+      const [, , quoted, bare] = parameters.find(([, key]) => key?.toLowerCase() === name) ?? [];
+      return quoted ?? bare;
+    };
     const realm = this.#url(parameter("realm") ?? "");
     if (basic && realm.protocol !== "https:" && !LOOPBACK.test(realm.host))
       this.#refuse("its token service has no TLS");
@@ -99,7 +119,7 @@ export class TagLister {
     if (service) realm.searchParams.set("service", service);
     realm.searchParams.set("scope", parameter("scope") ?? `repository:${repository}:pull`);
     const { token, access_token } = this.#content(await this.#get(realm, basic));
-    return `Bearer ${token ?? access_token}`;
+    return `Bearer ${token || access_token || this.#refuse("its token service gave no token")}`;
   }
 
   #content(answer: Answer): JsonObject {
@@ -129,7 +149,8 @@ export class TagLister {
     const options = {
       headers: { accept: "application/json", ...(authorization && { authorization }) },
       signal: AbortSignal.any([this.#signal, AbortSignal.timeout(TIMEOUT_MS)]),
-      ca: this.#login.ca,
+      // Added to the public authorities, as Docker does, since the token service may be on another host.
+      ca: this.#login.ca && [...rootCertificates, this.#login.ca],
       rejectUnauthorized: !this.#login.insecure,
     };
     const response = await new Promise<IncomingMessage>((resolve, reject) => {

@@ -1,9 +1,17 @@
-import { type FixedImage, fail, isObject, type JsonObject, type RegistrySecret, type Target } from "@fairlead/model";
+import {
+  type FixedImage,
+  fail,
+  isObject,
+  type JsonObject,
+  patternFilter,
+  type RegistrySecret,
+  type Target,
+} from "@fairlead/model";
 import { imageName } from "@fairlead/render";
 import semver from "semver";
 import type { Session } from "../session.ts";
 import { type Choices, type Container, selects } from "./overrides.ts";
-import { type Login, locateImage, registryHost, TagLister } from "./registry.ts";
+import { type Login, loginFor, TagLister } from "./registry.ts";
 
 const SECRET = { apiVersion: "v1", kind: "Secret", plural: "secrets", namespaced: true };
 const REGEX = "regex:";
@@ -18,17 +26,9 @@ function pickerOf(filter: string): (tags: string[]) => string | undefined {
   if (!filter.startsWith(REGEX)) {
     return semver.validRange(filter) ? (tags) => semver.maxSatisfying(tags, filter) ?? undefined : refuse();
   }
-  try {
-    const whole = new RegExp(`^(?:${new RegExp(filter.slice(REGEX.length)).source})$`);
-    const { compare } = new Intl.Collator("en", { numeric: true });
-    return (tags) =>
-      tags
-        .filter((tag) => whole.test(tag))
-        .sort(compare)
-        .at(-1);
-  } catch {
-    return refuse();
-  }
+  const matching = patternFilter(filter.slice(REGEX.length)) ?? refuse();
+  const { compare } = new Intl.Collator("en", { numeric: true });
+  return (tags) => matching(tags).sort(compare).at(-1);
 }
 
 function authsOf(config: string, name: string): JsonObject {
@@ -64,13 +64,14 @@ async function readLogins(
       : fail("registry-secret", `The Secret ${name} needs .dockerconfigjson, or registry, username and password.`);
   return Object.entries(auths).map(([address, entry]) => {
     const { auth, username, password } = isObject(entry) ? entry : {};
-    const basic = password
-      ? Buffer.from(`${username}:${password}`).toString("base64")
-      : auth
-        ? String(auth)
+    // As for the kubelet, `auth` wins.
+    const basic = auth
+      ? String(auth)
+      : password
+        ? Buffer.from(`${username}:${password}`).toString("base64")
         : undefined;
     if (basic) masker.add(basic);
-    return [registryHost(address), { basic, ca: read("caFile"), insecure: read("insecure")?.trim() === "true" }];
+    return [address, { basic, ca: read("caFile"), insecure: read("insecure")?.trim() === "true" }];
   });
 }
 
@@ -95,7 +96,7 @@ export async function newestImages(
   const choices = filtered.map(async ({ container, filter }) => {
     const pick = pickerOf(filter);
     const image = imageName(container.authored);
-    const login = logins.find(([host]) => host === locateImage(image).host)?.[1] ?? {};
+    const login = loginFor(image, logins);
     // One list a run, so that a tag pushed meanwhile does not reach only some of the targets.
     const tags = await session.once(["tags", image, login], () => new TagLister(image, login, settings.signal).list());
     const tag =
