@@ -43,7 +43,7 @@ on:
     inputs:
       command:
         type: choice
-        options: [plan, apply, rollback, resume, drift, releases]
+        options: [plan, apply, rollback, resume, pause, promote, abort, drift, releases]
       target:
         description: A regular expression for whole target names
         required: true
