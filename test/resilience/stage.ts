@@ -86,9 +86,12 @@ export class Stage {
     return lease && { ...lease, apiVersion: "coordination.k8s.io/v1", kind: "Lease" };
   }
 
-  /** Such as `ledger` and `spec-3`, sorted. */
+  /** Such as `ledger` and `spec-3`, sorted. A killed run leaves no trace, so those are left out. */
   async records(): Promise<string[]> {
-    return (await this.#stored("/api/v1/secrets")).map(({ metadata }) => metadata.name.replace(/^[^.]*\./, "")).sort();
+    return (await this.#stored("/api/v1/secrets"))
+      .map(({ metadata }) => metadata.name.replace(/^[^.]*\./, ""))
+      .filter((key) => !key.startsWith("trace-"))
+      .sort();
   }
 
   async ledger(): Promise<Ledger> {

@@ -42,6 +42,12 @@ export interface Flags {
   abortOnError?: boolean;
   prune?: boolean;
   rbac?: boolean;
+  object?: string;
+  namespace?: string;
+  desiredSpec?: string;
+  stateEvaluationExpression?: string;
+  next?: boolean;
+  locale?: string;
 }
 
 export interface Invocation {
@@ -103,6 +109,12 @@ const OPTIONS = {
   forceReplaceOnError: () => new Option("--force-replace-on-error", "delete and recreate what cannot be updated"),
   abortOnError: () => new Option("--abort-on-error", "stop all writes at the first one that fails"),
   prune: () => new Option("--no-prune", "leave resources that left the spec in the cluster"),
+  tracedRevision: () => new Option("--revision <number>", "the release whose trace is shown (default: the last)"),
+  namespace: () => new Option("-n, --namespace <name>", "where the object is (default: the target's namespace)"),
+  desiredSpec: () => new Option("--desired-spec <file>", "merge this partial spec into the object, as a dry-run"),
+  expression: () => new Option("--state-evaluation-expression <cel>", "follow until this holds, not until it is ready"),
+  next: () => new Option("--next", "if the object is at rest, wait for its next cycle"),
+  locale: () => new Option("--locale <tag>", "describe changes in this language: en or zh-CN"),
 } satisfies Record<string, () => Option>;
 
 type OptionName = keyof typeof OPTIONS;
@@ -149,6 +161,10 @@ const USAGE: Record<Command, [summary: string, options: OptionName[]]> = {
   releases: ["list the stored releases", []],
   validate: ["report the health of the last release's resources", []],
   drift: ["show what changed in the clusters since the last release, and who changed it", ["full", "exitCode", "html"]],
+  trace: [
+    "show what the cluster did during the last release, or follow a live object",
+    ["tracedRevision", "namespace", "desiredSpec", "expression", "next", "locale", "html"],
+  ],
   unlock: ["break a lock now instead of letting it expire", []],
   migrate: ["move the releases from an earlier backend into the configured one", ["from"]],
 };
@@ -180,8 +196,9 @@ export function parseCommandLine(argv: string[]): Invocation | InitInvocation | 
     const [summary, options] = USAGE[command];
     const subcommand = program.command(command).description(summary);
     for (const name of options) subcommand.addOption(OPTIONS[name]());
+    if (command === "trace") subcommand.argument("[KIND/NAME]", "a live object, such as deployment/web");
     subcommand.action(() => {
-      invocation = { command, flags: subcommand.optsWithGlobals<Flags>() };
+      invocation = { command, flags: { ...subcommand.optsWithGlobals<Flags>(), object: subcommand.args[0] } };
     });
   }
   const init = program

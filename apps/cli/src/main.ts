@@ -29,7 +29,7 @@ function interruption(): AbortSignal {
 async function execute(invocation: Invocation): Promise<Result> {
   const { command, flags } = invocation;
   const writing = WRITING_COMMANDS.includes(command);
-  const progress = new Progress(process.stderr, writing);
+  const progress = new Progress(process.stderr, writing || command === "trace");
   try {
     const confirm = writing && !flags.yes && !flags.dryRun ? confirmation(command, progress) : undefined;
     return await run({

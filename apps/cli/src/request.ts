@@ -6,11 +6,12 @@ import {
   type FixedImage,
   fail,
   isObject,
+  type JsonObject,
   parseDuration,
   parseYamlDocuments,
   readText,
 } from "@fairlead/model";
-import type { Invocation } from "./flags.ts";
+import type { Flags, Invocation } from "./flags.ts";
 
 function revisionOf(text: string): number {
   return /^[1-9]\d{0,8}$/.test(text)
@@ -21,6 +22,25 @@ function revisionOf(text: string): number {
 function readImagesFile(path: string): FixedImage[] {
   const [document] = parseYamlDocuments(readText(path), path);
   return checkImages(isObject(document) ? document.images : document, path);
+}
+
+function readDesiredSpec(path: string): JsonObject {
+  const [document, another] = parseYamlDocuments(readText(path), path).filter((found) => found !== null);
+  return isObject(document) && another === undefined
+    ? document
+    : fail("usage", `${path} must hold one YAML mapping: the fields of the spec to change, such as \`replicas: 3\`.`);
+}
+
+function traceOf({
+  object,
+  namespace,
+  desiredSpec,
+  stateEvaluationExpression,
+  next,
+  locale,
+}: Flags): RunRequest["trace"] {
+  const spec = desiredSpec === undefined ? undefined : readDesiredSpec(desiredSpec);
+  return { object, namespace, desiredSpec: spec, stateEvaluationExpression, next, locale };
 }
 
 function backendOf(text: string): BackendConfig {
@@ -72,6 +92,7 @@ export function requestOf({ command, flags }: Invocation): RunRequest {
     allowDelete: flags.allowDelete,
     full: flags.full,
     migrateFrom: flags.from === undefined ? undefined : backendOf(flags.from),
+    trace: traceOf(flags),
     offline,
     ...(offline ? { offlineBase: base } : { base }),
   };

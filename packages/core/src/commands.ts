@@ -18,7 +18,7 @@ type Order = "forward" | "backward" | "none";
 interface Handler {
   renders?: true;
   order?: Order;
-  run(job: Job, neighbourhood: Neighbourhood, settings: Settings): Promise<Finding>;
+  run(job: Job, neighbourhood: Neighbourhood, settings: Settings, session: Session): Promise<Finding>;
 }
 
 function releasing(operation: Operation, order: Order): Handler {
@@ -30,24 +30,25 @@ function releasing(operation: Operation, order: Order): Handler {
 }
 
 /** For commands that make no plan, which is where another repository's target is otherwise refused. */
-function ownOnly(run: (job: Job, settings: Settings) => Promise<Finding>): Handler {
+function ownOnly(run: (job: Job, settings: Settings, session: Session) => Promise<Finding>): Handler {
   return {
-    async run(job, _, settings) {
+    async run(job, _, settings, session) {
       // A ledger that cannot be read must not keep a lock from being broken.
       const history = await job.history.catch(() => undefined);
       if (history) engine.refuseForeign(history.ledger, job.target, settings.repository);
-      return run(job, settings);
+      return run(job, settings, session);
     },
   };
 }
 
 function steering(command: CanaryCommand): Handler {
   return {
-    run: (job, neighbourhood, settings) =>
+    run: (job, neighbourhood, settings, session) =>
       ownOnly(() => engine.steer(command, job, neighbourhood.of(job, false), settings)).run(
         job,
         neighbourhood,
         settings,
+        session,
       ),
   };
 }
@@ -62,6 +63,7 @@ const HANDLERS: Record<ClusterCommand, Handler> = {
   destroy: releasing("destroy", "backward"),
   drift: { run: (job, neighbourhood, settings) => engine.drift(job, neighbourhood.of(job, false), settings) },
   validate: ownOnly(engine.validate),
+  trace: ownOnly(async (job, _, session) => (await import("./trace.ts")).trace(job, session)),
   releases: ownOnly(engine.releases),
   resume: ownOnly(engine.resume),
   pause: steering("pause"),
@@ -155,7 +157,7 @@ export async function runOnClusters(
   const settings = await askFirst(command, targets, roster, neighbourhood, session);
   const limited = renders ? limitOf(request) : undefined;
   const work = async (job: RosterJob): Promise<Finding> => {
-    const finding = await run(job, neighbourhood, settings).catch(failure);
+    const finding = await run(job, neighbourhood, settings, session).catch(failure);
     const { project, target } = job.target;
     settings.emit({
       type: "finished",

@@ -32,6 +32,21 @@ export interface StepSelection {
   excludeDeploymentDirs?: string[];
 }
 
+/** Without `object`, `trace` gives the stored trace of a release. */
+export interface TraceRequest {
+  /** A live object to follow, as `KIND/NAME`. */
+  object?: string;
+  /** Default: the target's. */
+  namespace?: string;
+  /** A partial spec to merge into the object as a dry-run, in place of following it. */
+  desiredSpec?: JsonObject;
+  /** CEL over `object` that ends the cycle. Default: the project's, or else readiness. */
+  stateEvaluationExpression?: string;
+  /** If the object's last cycle has ended, wait for another. */
+  next?: boolean;
+  locale?: string;
+}
+
 export interface RunRequest extends Checkpoints, ApplyOptions, StepSelection {
   command: Command;
   /** Every project at or below this folder takes part. */
@@ -62,7 +77,8 @@ export interface RunRequest extends Checkpoints, ApplyOptions, StepSelection {
   repository?: string;
   /** In place of each project's targets, use the target `pr-NUMBER` that its `preview` template makes. */
   preview?: { number: number };
-  /** For `rollback`: the revision to restore. */
+  trace?: TraceRequest;
+  /** For `rollback`: the revision to restore. For `trace`: the one to show. */
   revision?: number;
   /** Default: true. */
   wait?: boolean;

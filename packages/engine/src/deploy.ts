@@ -163,6 +163,7 @@ async function release(deployment: Deployment, plan: Plan, lock: Lock): Promise<
     ...(held && onHold(held)),
     ...recovery,
     revision: outcome.revision,
+    traces: outcome.traces,
     hold: outcome.ledger.hold,
     changes: plan.changes.filter((change) => outcome.done.has(change)),
     notApplied: plan.changes.filter((change) => !outcome.done.has(change)),

@@ -1,5 +1,6 @@
 import {
   FairleadError,
+  type Masker,
   maskObject,
   type Neighbours,
   type PlannedChange,
@@ -81,14 +82,24 @@ export async function drift(job: Job, neighbours: Neighbours, settings: Settings
   return { ...found, revision: history.latest?.revision };
 }
 
-export async function validate(job: Job, { masker, signal }: Settings): Promise<Finding> {
+/** The last release's spec, with its secrets made known to the masker: a Pod's log or Events may quote any of them. */
+export async function learnRelease(
+  job: Job,
+  masker: Masker,
+): Promise<{ spec: Spec; secrets: SecretPlaces } | undefined> {
   const history = await job.history;
   const stored = await releasedSpec(history);
-  if (!stored) return { errors: [problem("no-release", `${NEVER_APPLIED} Apply it first.`)] };
-  // A failing Pod's log may quote any secret that it was given.
-  const { spec } = await new References(job.sources, masker).resolve(stored);
+  if (!stored) return undefined;
+  const { spec, sites } = await new References(job.sources, masker).resolve(stored);
   for (const secret of spec.resources.flatMap(({ secrets }) => secrets ?? [])) masker.add(secret);
   for (const resource of spec.resources) job.runtime.learnSecrets(resource, masker);
+  return { spec, secrets: new SecretPlaces(spec, sites, history.ledger.secrets, masker) };
+}
+
+export async function validate(job: Job, { masker, signal }: Settings): Promise<Finding> {
+  const history = await job.history;
+  const { spec } = (await learnRelease(job, masker)) ?? {};
+  if (!spec) return { errors: [problem("no-release", `${NEVER_APPLIED} Apply it first.`)] };
   const health = await job.runtime.health(spec, masker, signal);
   const errors = health
     .filter(({ state }) => state !== "ready")

@@ -35,6 +35,7 @@ export function presentChange(planned: PlannedChange, masker: Masker): Change {
     takesData: _data,
     takesAlong: _along,
     keep: _keep,
+    prediction,
     ...change
   } = planned;
   const [before, after] = maskPair(planned.before, planned.after, { masker, sensitive, wasSensitive });
@@ -46,6 +47,7 @@ export function presentChange(planned: PlannedChange, masker: Masker): Change {
   return {
     ...change,
     ...(change.reason && { reason: masker.text(change.reason) }),
+    ...(prediction && change.action !== "orphan" && { prediction }),
     ...consequencesOf(change, before, after),
     fields,
     diff: unifiedDiff(before, after),

@@ -5,6 +5,7 @@ import {
   type PlannedChange,
   type Problem,
   problemsOf,
+  type Trace,
   withGrace,
 } from "@fairlead/model";
 import type { Binding, Settings } from "./job.ts";
@@ -12,6 +13,7 @@ import { Journal } from "./journal.ts";
 import { emitterFor } from "./locking.ts";
 import type { Plan } from "./plan.ts";
 import { runSteps } from "./steps.ts";
+import { ReleaseTrace } from "./traces.ts";
 
 /** GitHub gives a cancelled job 7.5 s, and the lock must still be freed after this. */
 const RECORD_WITHIN_MS = 3000;
@@ -23,6 +25,7 @@ export interface ReleaseOutcome {
   /** As the release left it. */
   ledger: Ledger;
   done: Set<PlannedChange>;
+  traces?: Trace[];
   errors: Problem[];
   warnings: Problem[];
   /** The run was cancelled, or lost its lock or its cluster, so it is for the next run to go on. */
@@ -44,7 +47,12 @@ export async function runRelease(
   interruption.throwIfAborted();
   const recorded = (storing: Promise<void>): Promise<void> =>
     withGrace(settings.signal, RECORD_WITHIN_MS, () => storing);
-  await recorded(journal.begin());
+  // Its watches start while the intent is stored, and it is stored beside the outcome, so neither costs a round trip.
+  const trace = new ReleaseTrace(plan, settings.wait);
+  await Promise.all([recorded(journal.begin()), trace.started()]).catch(async (error) => {
+    await trace.discard();
+    throw error;
+  });
   emit({ type: "phase", phase: journal.release.phase, revision });
 
   const done = new Set(plan.changes.filter(({ action }) => action === "orphan"));
@@ -101,12 +109,17 @@ export async function runRelease(
   if (aborted) errors.push(...problemsOf(interruption.reason));
   let interrupted = aborted || errors.some(({ code }) => OUT_OF_SIGHT.includes(code));
   const outcome = finished && errors.length === 0 ? "succeeded" : "failed";
+  const storing = trace.store({ revision, done, errors }, { target: binding.target, lock, masker: settings.masker });
+  // It rejects only once a cancelled run's grace is over.
+  const stored = recorded(storing).catch(() => {});
   await recorded(journal.end(interrupted ? "interrupted" : outcome)).catch((error) => {
     errors.push(...problemsOf(error));
     interrupted = true;
   });
+  await stored;
+  warnings.push(...trace.warnings);
   // The release stands either way, and a later one sweeps again.
   if (!interrupted) await recorded(journal.sweep()).catch((error) => warnings.push(...problemsOf(error)));
   emit({ type: "phase", phase: errors.length > 0 ? "failed" : "succeeded", revision });
-  return { revision, ledger: journal.ledger, done, errors, warnings, interrupted };
+  return { revision, ledger: journal.ledger, done, traces: trace.traces, errors, warnings, interrupted };
 }

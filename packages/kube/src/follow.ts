@@ -34,9 +34,10 @@ export class Follower {
   }
 
   async run(list: (options: ListOptions) => Promise<KubeList>): Promise<void> {
-    const { signal } = this.#options;
+    const { signal, changesOnly } = this.#options;
     try {
-      this.#catchUp(await list(this.#options));
+      // A list of a name that nothing has costs one look-up, and still tells where a watch may start.
+      this.#catchUp(await list(changesOnly ? { ...this.#options, fieldSelector: "metadata.name=-" } : this.#options));
       if (!signal.aborted) this.#options.onSynced?.();
       for (let backoff = new Backoff(); ; ) {
         const started = performance.now();

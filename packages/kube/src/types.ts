@@ -96,6 +96,8 @@ export type ChangeType = "ADDED" | "MODIFIED" | "DELETED";
 
 export interface FollowOptions extends CallOptions, Selectors {
   signal: AbortSignal;
+  /** Leaves out what the collection already holds, unless an expired watch makes it list again. */
+  changesOnly?: boolean;
   onChange(type: ChangeType, object: KubeObject): void;
   /** Called once, when the first list has been passed to `onChange`. */
   onSynced?(): void;

@@ -19,9 +19,9 @@ export interface Lock extends Fence {
   writeLedger(ledger: Ledger): Promise<void>;
   /** Replaces any spec of that revision. */
   writeSpec(revision: number, spec: Spec): Promise<void>;
-  /** Removes the specs of all other revisions, and whatever killed runs left half written. */
+  /** Removes the specs and traces of all other revisions, and whatever killed runs left half written. */
   retainSpecs(revisions: number[]): Promise<void>;
-  /** Atomic. Replaces any blob of that name, which may be any text. It stays until it is deleted or erased. */
+  /** Atomic. Replaces any blob of that name, which may be any text. It stays until it is deleted or erased, unless it is a `traceBlob`. */
   writeBlob(name: string, value: Json): Promise<void>;
   deleteBlob(name: string): Promise<void>;
   /** Removes the ledger, every spec and every blob. */

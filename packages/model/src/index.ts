@@ -32,5 +32,6 @@ export * from "./steps.ts";
 export * from "./store-options.ts";
 export * from "./terraform.ts";
 export * from "./text.ts";
+export * from "./trace.ts";
 export * from "./unified-diff.ts";
 export * from "./yaml.ts";

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { localeOf } from "./trace.ts";
 
 const resourceSelector = {
   group: z.string().optional().describe("Only resources of this API group."),
@@ -39,6 +40,22 @@ export const releaseOptionsSchema = z
     dryRun: z.boolean().describe("Plan in place of every apply, and write nothing. Default: false."),
     onFailure: z.enum(["stop", "rollback"]).describe("What follows a failed apply. Default: stop."),
     maxHistory: z.int().min(2).describe("How many releases are kept. Default: 20."),
+    trace: z
+      .strictObject({
+        locale: z
+          .string()
+          .refine(localeOf, "Use en or zh-CN")
+          .describe("The language of `localDescription`: `en` or `zh-CN`."),
+        stateEvaluationExpression: z
+          .strictObject({
+            celExpression: z
+              .strictObject({ expression: z.string().describe("CEL over `object`: true once its cycle has ended.") })
+              .describe("The test, in CEL."),
+          })
+          .describe("When a root object's trace ends. Default: on readiness."),
+      })
+      .partial()
+      .describe("How releases are traced."),
   })
   .partial();
 

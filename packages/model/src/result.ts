@@ -5,6 +5,7 @@ import type { Json } from "./json.ts";
 import type { Problem } from "./problem.ts";
 import type { Hold, Release } from "./release.ts";
 import type { Resource } from "./spec.ts";
+import type { Prediction, Trace } from "./trace.ts";
 
 export const COMMANDS = [
   "render",
@@ -19,6 +20,7 @@ export const COMMANDS = [
   "releases",
   "validate",
   "drift",
+  "trace",
   "unlock",
   "migrate",
 ] as const;
@@ -70,6 +72,8 @@ export interface Change {
   needsApproval?: true;
   /** Set when it replaces the Pods of a workload. */
   restarts?: true;
+  /** In a plan: what the controllers will do about it. */
+  prediction?: Prediction;
   /** What an RBAC object allows that it did not before, as `get, list on secrets`. */
   grants?: string[];
   /** On the creation of a hash-suffixed ConfigMap or Secret: the deleted one of that name, and the diff from it. */
@@ -128,6 +132,8 @@ export interface TargetResult extends TargetRef {
   health?: ResourceHealth[];
   /** The ramps that `pause`, `promote` or `abort` acted on, or that `releases` found under way. */
   canaries?: CanaryStatus[];
+  /** One for each root object. */
+  traces?: Trace[];
   errors: Problem[];
   warnings: Problem[];
 }

@@ -11,6 +11,7 @@ import type { Resolution } from "./reference.ts";
 import type { Ledger, Release, ResourceRecord, StepRecord } from "./release.ts";
 import type { Change, FieldChange, ResourceHealth } from "./result.ts";
 import type { Resource, Spec, Step, Target } from "./spec.ts";
+import type { Recording } from "./trace.ts";
 
 export const KNOWN_AFTER_APPLY = "(known after apply)";
 
@@ -103,6 +104,8 @@ export interface ApplyContext {
   failed(problem: Problem): void;
   warn(problem: Problem): void;
   emit(event: TargetEvent): void;
+  /** Shows the trace a version of an object that a write or a wait came upon. */
+  saw?(object: JsonObject, written: boolean): void;
 }
 
 export interface RuntimePlan {
@@ -116,6 +119,8 @@ export interface RuntimePlan {
   steps: Record<string, StepRecord>;
   /** Called once the guards have turned refused deletions into orphans. Returns what then refuses the plan. */
   afterGuards?(): Promise<Problem[]>;
+  /** Called before the first write. It asks the cluster, but awaits no answer. */
+  trace?(wait: boolean): Promise<Recording>;
   /** Runs the step's hooks and writes, and waits for its health. With `gate`, unchanged resources are awaited too. */
   applyStep(step: Step, gate: boolean, context: ApplyContext): Promise<boolean>;
   /** Carries out these deletions, dependents first, with the delete hooks of steps that go. */

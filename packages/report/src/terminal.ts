@@ -11,6 +11,8 @@ import {
 } from "@fairlead/model";
 import picocolors from "picocolors";
 import { oneLine, printable } from "./printable.ts";
+import { traceBlocks } from "./terminal-traces.ts";
+import { describePrediction, todaysTree } from "./timeline.ts";
 import {
   ACTIONS,
   describeCanary,
@@ -48,10 +50,10 @@ function table([head = [], ...rows]: string[][], colors: Colors): string[] {
 
 function changeLines(change: Change, colors: Colors, withDiff: boolean): string[] {
   const title = `${ACTIONS[change.action].sign} ${change.action} ${oneLine(change.id)}`;
-  const { grants, restarts, succeeds } = change;
+  const { grants, succeeds } = change;
   const facts = Object.entries({
     grants: grants?.join("; "),
-    restarts: restarts && "its Pods",
+    "sets off": describePrediction(change),
     succeeds: succeeds?.id,
   });
   const labels = [...labelsOf(change), ...facts.flatMap(([label, text]) => (text ? { label, text } : []))].map(
@@ -67,7 +69,8 @@ function changeLines(change: Change, colors: Colors, withDiff: boolean): string[
     const color = DIFF_COLORS[line.charAt(0)];
     return `      ${color ? colors[color](line) : line}`;
   });
-  return [`  ${colors[ACTION_COLORS[change.action]](title)}`, ...labels, ...coloured];
+  const tree = todaysTree(change).map((line) => `        ${oneLine(line)}`);
+  return [`  ${colors[ACTION_COLORS[change.action]](title)}`, ...labels, ...tree, ...coloured];
 }
 
 function targetText(target: TargetResult, command: Command, colors: Colors, diffs: boolean): string {
@@ -88,6 +91,7 @@ function targetText(target: TargetResult, command: Command, colors: Colors, diff
     notApplied.length > 0
       ? [colors.bold("  Not applied:"), ...notApplied.flatMap((change) => changeLines(change, colors, diffs))]
       : [],
+    ...traceBlocks(target.traces ?? [], command, colors),
     table([["Kind", "Added", "Updated", "Deleted"], ...kinds], colors),
     table([RELEASE_COLUMNS, ...releases.map(releaseRow)], colors),
     table([["Health", "Resource", "Message"], ...states], colors),

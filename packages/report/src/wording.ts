@@ -77,7 +77,7 @@ export function describeUnfinished(revision: number): string {
 }
 
 function describeSuccess(
-  { changes, revision, health, releases, resources, unfinished }: TargetResult,
+  { changes, revision, health, releases, resources, traces, unfinished }: TargetResult,
   command: Command,
 ): string {
   const counts = tally(changes, command);
@@ -89,6 +89,8 @@ function describeSuccess(
       return plural(releases?.length ?? 0, "release");
     case "validate":
       return `${plural(health?.filter(({ state }) => state === "ready").length ?? 0, "resource")} ready`;
+    case "trace":
+      return `${current}${plural(traces?.length ?? 0, "trace")}`;
     case "drift":
       return counts || "no drift";
     case "resume":

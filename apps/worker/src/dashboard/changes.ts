@@ -1,5 +1,5 @@
 import type { Change } from "@fairlead/model";
-import { labelsOf } from "@fairlead/report";
+import { describePrediction, labelsOf } from "@fairlead/report";
 import { html } from "hono/html";
 import { badge, type Html, type Tone } from "./layout.ts";
 
@@ -19,9 +19,11 @@ function diffOf(diff: string): Html {
 }
 
 function change(shown: Change): Html {
+  const predicted = describePrediction(shown);
   return html`<div class="change">
     <p>${badge(TONES[shown.action], shown.action)} <code>${shown.id}</code></p>
     ${labelsOf(shown).map(({ label, text }) => html`<p><small>${label}: ${text}</small></p>`)}
+    ${predicted ? html`<p><small>sets off: ${predicted}</small></p>` : ""}
     ${shown.diff ? diffOf(shown.diff) : ""}
   </div>`;
 }

@@ -6,6 +6,7 @@ import type { Entry, RunRow } from "../database/history.ts";
 import type { TargetRow } from "../status.ts";
 import { changesCard, logCard } from "./changes.ts";
 import { actionButton, badge, commitOf, type Html, notices, page, pathOf, type Tone, timeOf } from "./layout.ts";
+import { timelineCard } from "./timeline.ts";
 
 const TONES: Record<string, Tone> = { succeeded: "good", failed: "bad", running: "busy" };
 
@@ -13,6 +14,7 @@ const TONES: Record<string, Tone> = { succeeded: "good", failed: "bad", running:
 const SECTIONS: ((entry: Entry) => Html)[] = [
   ({ result }) => notices("bad", result.errors),
   ({ result }) => notices("warn", [...(result.reason ? [{ message: result.reason }] : []), ...result.warnings]),
+  ({ result }) => timelineCard(result.traces),
   ({ result, release }) => changesCard(release === undefined ? "Plan" : "Changes", result.changes),
   ({ result }) => changesCard("Not applied", result.notApplied),
   ({ log }) => logCard("Log", log),

@@ -72,6 +72,12 @@ export function mergePlans(plans: LanePlan[], { spec, ledger }: PlanInput, clust
     records: plans.flatMap(({ lane, plan }) => plan.records.map((record) => ({ ...record, ...lane }))),
     steps: Object.fromEntries(steps),
     afterGuards: async () => (await Promise.all(plans.map(({ plan }) => plan.afterGuards?.() ?? []))).flat(),
+    async trace(wait) {
+      const recordings = await Promise.all(plans.map(({ plan }) => plan.trace?.(wait)));
+      return {
+        finish: (outcome) => plans.flatMap(({ lane }, at) => locate(recordings[at]?.finish(outcome) ?? [], lane)),
+      };
+    },
     applyStep(step, gate, context) {
       const { lane, plan } = plans.find((other) => laneKey(other.lane) === laneKey(step)) as LanePlan;
       return plan.applyStep(step, gate, contextOf(lane, context));

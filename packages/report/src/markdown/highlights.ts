@@ -1,14 +1,12 @@
 import { parseId } from "@fairlead/model";
 import { type Entry, grouped, targetsOf } from "./entries.ts";
-import { clip, code, folded } from "./quote.ts";
+import { clip, code } from "./quote.ts";
 import { type Section, section } from "./section.ts";
 import type { Where } from "./where.ts";
 
 const IMAGE_PATH = /ontainers\[[^\]]*\]\.image$/;
 const MAX_GRANT_CHARACTERS = 300;
 const MAX_GRANTS = 10;
-const MAX_UNFOLDED_LINES = 10;
-const WORKLOADS_A_LINE = 20;
 
 /** Without its namespace, so that a line can stand for every target. */
 function shortName({ change }: Entry): string {
@@ -29,23 +27,6 @@ export function access(entries: Entry[], where: Where): Section {
     return `- ${shortName(first)}${where(targetsOf(group), code)} grants ${shown.join(", ")}${more}`;
   });
   return section("#### Wider access\n", "RBAC change", lines);
-}
-
-export function restarts(entries: Entry[], where: Where): Section {
-  const restarted = carriedOut(entries).filter(({ change }) => change.restarts);
-  const workloads = grouped(restarted, shortName).map(([first, group]) => ({
-    name: shortName(first),
-    place: where(targetsOf(group), code),
-  }));
-  const items = grouped(workloads, ({ place }) => place).flatMap(([{ place }, group]) =>
-    Array.from({ length: Math.ceil(group.length / WORKLOADS_A_LINE) }, (_, line) => {
-      const names = group.slice(line * WORKLOADS_A_LINE, (line + 1) * WORKLOADS_A_LINE).map(({ name }) => name);
-      return { text: `- ${names.join(", ")}${place}`, count: names.length };
-    }),
-  );
-  const frame = (text: string): string =>
-    `#### Restarts\n\n${items.length > MAX_UNFOLDED_LINES ? folded(`${workloads.length} workloads`, text) : text}`;
-  return { frame, items, noun: "restart" };
 }
 
 export function images(entries: Entry[], where: Where): Section {

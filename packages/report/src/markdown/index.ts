@@ -6,6 +6,7 @@ import * as highlights from "./highlights.ts";
 import * as overview from "./overview.ts";
 import { code, folded } from "./quote.ts";
 import { bytes, fit, type Section, whole } from "./section.ts";
+import { predictions, timelines } from "./traces.ts";
 import { type Where, whereAmong } from "./where.ts";
 
 export interface MarkdownOptions {
@@ -86,10 +87,11 @@ export function formatMarkdown(result: Result, options: MarkdownOptions): string
     counts: overview.counts(result, where),
     drift: overview.drift(result, entries, where),
     images: highlights.images(entries, where),
-    restarts: highlights.restarts(entries, where),
+    predictions: predictions(result, where),
     notes: overview.notes(targets, where),
     releases: overview.releases(targets),
     health: overview.health(targets),
+    timelines: timelines(result, options.maxBytes === Infinity),
   };
 
   const title = `### Fairlead ${result.command}: ${overview.headline(result)}\n\n`;
@@ -98,8 +100,18 @@ export function formatMarkdown(result: Result, options: MarkdownOptions): string
     .filter(Boolean)
     .join(" · ");
   const assemble = (text: (name: keyof typeof sections) => string, risks: string, changes: string): string =>
-    [title, text("errors"), risks, advice, text("access"), text("holds"), text("warnings"), text("drift")]
-      .concat(text("restarts"), text("images"), text("counts"))
+    [
+      title,
+      text("errors"),
+      risks,
+      advice,
+      text("access"),
+      text("holds"),
+      text("warnings"),
+      text("timelines"),
+      text("drift"),
+    ]
+      .concat(text("predictions"), text("images"), text("counts"))
       .concat(text("releases"), text("health"), text("notes"), changes, footer)
       .join("")
       .trimEnd();

@@ -14,7 +14,9 @@ import { keepNeededContainers } from "../kubernetes/plan/removals.ts";
 import { hookRecords } from "../kubernetes/plan/steps.ts";
 import { Survey } from "../kubernetes/plan/survey.ts";
 import { refuseShared } from "../kubernetes/plan/target.ts";
+import { foresee } from "../kubernetes/predict/foresee.ts";
 import { problemsAbout } from "../kubernetes/refusal.ts";
+import { traced } from "../kubernetes/trace/traced.ts";
 import { Applier } from "./apply.ts";
 import { plannedSpec } from "./foundations.ts";
 import { findHelmRemoval, findStrays, planLeaving, wantedBy } from "./leaving.ts";
@@ -94,6 +96,7 @@ export async function planReleases(cluster: Cluster, given: PlanInput): Promise<
     each(named, ({ release }) => planRelease(release, planned, removals, planner)),
     each(droppedReleases, (record) => planLeaving(record, locationOf(record.id) as HelmLocation, removals, survey)),
     keepNeededContainers(removals, planner.items, survey),
+    foresee(planned, removals, survey),
   ]);
 
   const leaving = found.filter(({ handedOver }) => handedOver || spec.options?.prune !== false);
@@ -112,7 +115,7 @@ export async function planReleases(cluster: Cluster, given: PlanInput): Promise<
     records.some(({ step, orphan }) => step === name && !orphan),
   );
   const applier = new Applier(survey, steps, foundations);
-  return {
+  return traced(survey, steps, removals, {
     changes: [
       ...[...foundations, ...outcomes, ...removals, ...steps, ...leaving].flatMap(({ change }) => change ?? []),
       ...new Set(hookChanges),
@@ -131,5 +134,5 @@ export async function planReleases(cluster: Cluster, given: PlanInput): Promise<
         context,
       );
     },
-  };
+  });
 }

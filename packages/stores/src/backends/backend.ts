@@ -1,4 +1,13 @@
-import { type Backend, fail, type Json, type Ledger, type Lock, type LockRequest, type Spec } from "@fairlead/model";
+import {
+  type Backend,
+  fail,
+  isTraceBlob,
+  type Json,
+  type Ledger,
+  type Lock,
+  type LockRequest,
+  type Spec,
+} from "@fairlead/model";
 import { claimHead, readDocument } from "./documents.ts";
 import { newHolder, Tenure } from "./lease.ts";
 import { blobKey, blobKeysOf, LEDGER_KEY, type StoredBlob, StoreLock, specKey } from "./lock.ts";
@@ -30,7 +39,8 @@ export class StoreBackend implements Backend {
   }
 
   async readBlobs(): Promise<Map<string, Json>> {
-    const keys = blobKeysOf(await this.#store.list());
+    const records = await this.#store.list();
+    const keys = [...blobKeysOf(records), ...records.map(({ key }) => key).filter(isTraceBlob)];
     const stored = await Promise.all(keys.map((key) => readDocument<StoredBlob>(this.#store, key)));
     return new Map(stored.flatMap((blob) => (blob ? [[blob.value.name, blob.value.value]] : [])));
   }

@@ -1,5 +1,5 @@
 import { pause } from "@fairlead/kube";
-import { digest, type Json, type Ledger, type Lock, type Spec } from "@fairlead/model";
+import { digest, isTraceBlob, type Json, type Ledger, type Lock, type Spec, traceBlob } from "@fairlead/model";
 import { chunkKeys, type Draft, documentKey, draft, encodeHead, type Head, readHead } from "./documents.ts";
 import type { Tenure } from "./lease.ts";
 import type { RecordStore, StoreCall } from "./store.ts";
@@ -13,7 +13,7 @@ export function specKey(revision: number): string {
 const BLOB_PREFIX = "blob-";
 
 export function blobKey(name: string): string {
-  return BLOB_PREFIX + digest(name);
+  return isTraceBlob(name) ? name : BLOB_PREFIX + digest(name);
 }
 
 export function blobKeysOf(records: { key: string }[]): string[] {
@@ -28,6 +28,7 @@ export interface StoredBlob {
 type Known = Pick<Head, "header" | "version">;
 
 const DRAIN_WITHIN_MS = 1500;
+const TRACE_WITHIN_MS = 5000;
 
 /**
  * Writes under a lease. Each write names the version that it replaces, and that version was read while the lease
@@ -84,6 +85,11 @@ export class StoreLock implements Lock {
   writeBlob(name: string, value: Json): Promise<void> {
     const key = blobKey(name);
     const document = draft(this.#store, { name, value } satisfies StoredBlob, this.#tenure.holder);
+    if (isTraceBlob(name)) {
+      // Like a spec, it harms no one by being created. And it must not hold up the end of its release.
+      const call = { ...this.#call, signal: AbortSignal.any([this.signal, AbortSignal.timeout(TRACE_WITHIN_MS)]) };
+      return this.#inTurn(key, () => this.#write(key, document, undefined, () => this.#tenure.confirm(), call));
+    }
     return this.#inTurn(key, async () =>
       this.#write(key, document, await this.#provenHead(key), () => this.#tenure.confirm()),
     );
@@ -102,7 +108,7 @@ export class StoreLock implements Lock {
   }
 
   retainSpecs(revisions: number[]): Promise<void> {
-    const kept = [LEDGER_KEY, ...revisions.map(specKey)];
+    const kept = [LEDGER_KEY, ...revisions.map(specKey), ...revisions.map(traceBlob)];
     return this.#alone(() => this.#removeAllBut((records) => [...kept, ...blobKeysOf(records)]));
   }
 
@@ -157,21 +163,20 @@ export class StoreLock implements Lock {
     document: Draft,
     expected: Known | undefined,
     mayReplace: (found: Head | undefined) => Promise<void>,
+    call: StoreCall = this.#call,
   ): Promise<void> {
     const { header, extra } = document;
     const store = this.#store;
     // Only this write uses these keys, so a conflict is with its own retry.
     await Promise.all(
-      chunkKeys(key, header).map((chunkKey, index) =>
-        store.put(chunkKey, extra[index] as Buffer, undefined, this.#call),
-      ),
+      chunkKeys(key, header).map((chunkKey, index) => store.put(chunkKey, extra[index] as Buffer, undefined, call)),
     );
     let replaced = expected;
     let version: string | undefined;
     while (!version) {
-      version = await store.put(key, encodeHead(document), replaced?.version, this.#call);
+      version = await store.put(key, encodeHead(document), replaced?.version, call);
       if (version) break;
-      const found = await readHead(store, key, this.#call);
+      const found = await readHead(store, key, call);
       if (found?.header.id === header.id && found.header.writer === header.writer) version = found.version;
       else {
         await mayReplace(found);

@@ -100,6 +100,7 @@ export async function write(
   }
   const send = (): Promise<KubeObject> => (updating ? update(call, outcome, intent) : create(call, outcome, survey));
   const answer = await (change?.unchecked ? whileSettling(send, signal) : send());
+  context.saw?.(answer, true);
   if (!outcome.record) return { answer };
   const record = provenRecord(item, {
     salt: saltOf(item, survey),

@@ -72,7 +72,7 @@ async function lastLogLines({ pod, container, logs }: Trouble, { cluster, signal
     : [];
 }
 
-async function learnPodSecrets(pod: KubeObject, { cluster, masker, signal }: Inquiry): Promise<true> {
+export async function learnPodSecrets(pod: KubeObject, { cluster, masker, signal }: Inquiry): Promise<true> {
   const { namespace } = pod.metadata;
   const secrets = await Promise.all(
     configurationUsedBy(pod, "Secret").map((name) => cluster.get({ type: SECRET_TYPE, namespace, name }, { signal })),

@@ -95,6 +95,7 @@ export class Waiter {
           object &&
           (object.metadata.uid !== written.uid || (object.metadata.generation ?? 0) < (written.generation ?? 0));
         if (behind) return;
+        if (object) this.#context.saw?.(object, false);
         const gone = removesItself(item.object) && !written ? READY : progressing("it is not in the cluster");
         const health = object ? judge(object) : gone;
         if (health.message !== latest.health.message)

@@ -1,4 +1,4 @@
-import type { Address, Cluster, KubeObject } from "@fairlead/kube";
+import type { Address, Cluster, FollowOptions, KubeObject } from "@fairlead/kube";
 import { memo } from "@fairlead/model";
 
 interface Collection {
@@ -43,6 +43,11 @@ export class Watcher {
     return broken;
   }
 
+  /** Passes on every change to a collection until `close`, and keeps nothing. */
+  stream(address: Address, options: Omit<FollowOptions, "signal">): Promise<void> {
+    return this.#cluster.follow(address, { ...options, signal: this.#stop.signal });
+  }
+
   close(): void {
     this.#stop.abort();
   }
@@ -66,10 +71,7 @@ export class Watcher {
       const synced = new Promise<void>((resolve) => {
         onSynced = resolve;
       });
-      const following = this.#cluster.follow(
-        { type, namespace },
-        { signal: this.#stop.signal, labelSelector, onChange, onSynced },
-      );
+      const following = this.stream({ type, namespace }, { labelSelector, onChange, onSynced });
       const broken = following.then(() => new Promise<never>(() => {}));
       broken.catch(() => {});
       return { objects, departed, listeners, synced, broken };

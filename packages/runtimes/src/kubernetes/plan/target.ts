@@ -2,7 +2,9 @@ import type { Cluster } from "@fairlead/kube";
 import { formatTarget, type PlanInput, parseId, problem, type ResourceRecord, type RuntimePlan } from "@fairlead/model";
 import { Applier } from "../apply/applier.ts";
 import { planStrategies } from "../canary/index.ts";
+import { foresee } from "../predict/foresee.ts";
 import { problemsAbout } from "../refusal.ts";
+import { traced } from "../trace/traced.ts";
 import { ObjectPlanner } from "./objects.ts";
 import { findRemoval, keepNeededContainers, type Removal } from "./removals.ts";
 import { hookRecords, planRemovedSteps, planSteps } from "./steps.ts";
@@ -54,6 +56,7 @@ export async function planTarget(cluster: Cluster, input: PlanInput): Promise<Ru
     planSteps(outcomes, leaving, planner, survey),
     planRemovedSteps(leaving, planner, survey),
     keepNeededContainers(leaving, planner.items, survey),
+    foresee(outcomes, leaving, survey),
   ]);
 
   const allSteps = [...steps, ...removedSteps];
@@ -68,7 +71,7 @@ export async function planTarget(cluster: Cluster, input: PlanInput): Promise<Ru
   const keptSteps = removedSteps.filter(
     ({ name, record }) => record.attempt || removals.some(({ record }) => record.step === name && !record.orphan),
   );
-  return {
+  return traced(survey, allSteps, removals, {
     changes: [...[...outcomes, ...removals].flatMap(({ change }) => change ?? []), ...hookChanges],
     errors: survey.errors,
     warnings: survey.warnings,
@@ -81,5 +84,5 @@ export async function planTarget(cluster: Cluster, input: PlanInput): Promise<Ru
     steps: Object.fromEntries([...steps, ...keptSteps].map(({ name, record }) => [name, record])),
     applyStep: (step, gate, context) => applier.applyStep(step, gate, context),
     prune: (deletions, context) => applier.prune(deletions, context),
-  };
+  });
 }

@@ -1,0 +1,2 @@
+export { predictChanges } from "./changes.ts";
+export { warnOfUnreadChanges } from "./configuration.ts";
