@@ -167,6 +167,31 @@ describe.concurrent("a canary by replica ratio", { timeout: 240_000 }, () => {
     expect(await app.deployments()).toEqual(["api acme/api:3 3"]);
   });
 
+  test("fails a release whose container restarts, and copies a generated password as it is", async ({ expect }) => {
+    const login = (username) => ({
+      secrets: { login: { type: "basic", data: { username } } },
+      env: [{ name: "PASSWORD", value: "secret://login/password" }],
+    });
+    const app = await CanaryApp.deployed({ scale: { min: 1 }, ...login("first-user") }, { step: 10, interval: "2s" });
+    const running = app.edit(login("second-user")).run("apply");
+    await app.reached(50);
+    const path = `/api/v1/namespaces/${app.name}`;
+    const { items } = await app.cluster.get(`${path}/secrets`);
+    expect(items).toHaveLength(2);
+    expect(items[1].data).toEqual({ password: items[0].data.password, username: btoa("second-user") });
+    const [pod] = (await app.cluster.get(`${path}/pods?labelSelector=fairlead.dev/role=target`)).items;
+    const [container] = pod.status.containerStatuses;
+    await until(async () => {
+      container.restartCount++;
+      await app.cluster.api("PATCH", `${path}/pods/${pod.metadata.name}/status`, {
+        status: { containerStatuses: [container] },
+      });
+      return app.progress.at(-1).next.role === "bad";
+    });
+    expect(JSON.stringify((await running).errors)).toContain("containers restarted");
+    expect(codes(await app.run("apply"))).toEqual(["release-bad"]);
+  });
+
   test("a revert plans the deletion of what a killed ramp left, and a destroy takes it too", async ({ expect }) => {
     const app = await CanaryApp.deployed({}, SLOW);
     const replay = await witness(app);

@@ -42,6 +42,22 @@ describe.concurrent.for([
     expect(actions(await app.edit({}).plan({ full: true }))).toEqual([]);
   });
 
+  test("takes weight back from Pods that are lost", async ({ expect }) => {
+    const app = await CanaryApp.deployed(base, { traffic, step: 50, interval: "1h" }, { cluster });
+    const replay = await witness(app, router);
+    const cancel = new AbortController();
+    const running = app.edit({ imageTag: "2" }).run("apply", { signal: cancel.signal });
+    await app.reached(50);
+    await app.kubectl(["create", "quota", "full", "--hard=pods=0"]);
+    await app.kubectl(["wait", "quota/full", "--for=jsonpath={.status.hard.pods}=0"]);
+    await app.kubectl(["delete", "pods", "--selector=fairlead.dev/role=target"]);
+    await app.reached(0);
+    cancel.abort();
+    await running;
+    const seen = weights(replay());
+    expect([Math.max(...seen.slice(1)), seen.at(-1)]).toEqual([50, 0]);
+  });
+
   test("finishes an abort that was killed on its way back", async ({ expect }) => {
     const app = await CanaryApp.deployed(base, { traffic, step: 50, interval: "1h" }, { cluster });
     const replay = await witness(app, router);
