@@ -1,7 +1,18 @@
 import { join } from "node:path";
 import { generateX25519Identity, identityToRecipient } from "age-encryption";
 import { describe, expect, test } from "vitest";
-import { chart, codes, configMap, exec, project, scratchProject, secret, tool } from "../rig/index.ts";
+import {
+  actions,
+  chart,
+  codes,
+  configMap,
+  exec,
+  project,
+  scratchProject,
+  scratchRepository,
+  secret,
+  tool,
+} from "../rig/index.ts";
 import { decoded, expectHidden } from "./hidden.ts";
 
 process.env.SOPS_AGE_KEY = await generateX25519Identity();
@@ -87,6 +98,23 @@ describe.concurrent("SOPS", () => {
       "generator/b.yaml": file,
     };
     expect(codes(await project([], { config: { steps }, files }).run("apply"))).toEqual(Array(3).fill("ciphertext"));
+  });
+
+  test("a fork's plan labels the step that it cannot decrypt, and shows the others", async () => {
+    const scratch = scratchRepository();
+    const steps = [
+      { name: "all", manifests: "k8s" },
+      { name: "locked", manifests: "locked" },
+    ];
+    const text = await encrypted(secret("login", { password: "locked-marker" }), [ONLY_DATA]);
+    const shop = project([configMap("a")], { scratch, config: { steps }, files: { "locked/login.yaml": text } });
+    scratch.commit();
+    const fork = { untrusted: true, offlineBase: "HEAD" };
+    const plan = await shop.set(configMap("a", { key: "new" })).plan(fork);
+    expect(actions(plan)).toEqual(["update ConfigMap/a", "update Step/locked"]);
+    expect(plan.changes.at(-1)?.unchecked).toContain("unknown");
+    shop.write({ "k8s/new.yaml": text });
+    expect(await shop.run("plan", fork)).toMatchObject({ changes: [], errors: [{ code: "untrusted" }] });
   });
 
   test("a wrong key, an edit by hand and an untrusted checkout are errors that name the file", async () => {

@@ -2,7 +2,9 @@ import { EMPTY_SPEC, type Finding, orphaned, planOffline, showSpec } from "@fair
 import {
   formatTarget,
   type ImageOverride,
+  type PlannedChange,
   type Problem,
+  parseId,
   problem,
   problemsOf,
   type Spec,
@@ -70,43 +72,61 @@ export function render(members: Member[], session: Session): Promise<Map<Target,
   return showEach(members, !session.request.offline, session, show);
 }
 
+const NOTHING = { spec: EMPTY_SPEC, warnings: [] };
+
+function unrendered({ warnings }: Pick<Rendered, "warnings">): Problem[] {
+  return warnings.filter(({ code }) => code === "untrusted");
+}
+
+/** A step that could not be rendered must not read as one with no changes. */
+function unknownChanges(causes: Problem[]): PlannedChange[] {
+  const unchecked = "it is not rendered for an untrusted checkout, so its changes are unknown";
+  const ids = new Set(causes.flatMap(({ id }) => id ?? []));
+  return [...ids].map((id) => ({ id, step: parseId(id).name, action: "update", unchecked }));
+}
+
 /** The base commit's rendering against the head's. `earlier` and `removed` are members of the base commit. */
 export async function compareWithBase(
   { members, earlier, removed, base }: { members: Member[]; earlier: Member[]; removed: Member[]; base: string },
   session: Session,
 ): Promise<Map<Target, Finding>> {
   const byName = new Map(earlier.map((member) => [formatTarget(member.target), member]));
-  const renderBase = async (member: Member | undefined): Promise<Spec> => {
-    const spec = member
-      ? (await renderMember(member, session, { online: false, earlier: true })).shown([]).spec
-      : EMPTY_SPEC;
+  const renderBase = async (member: Member | undefined): Promise<Omit<Rendered, "rendering">> => {
+    const { spec, warnings } = member
+      ? (await renderMember(member, session, { online: false, earlier: true })).shown([])
+      : NOTHING;
     for (const resource of spec.resources)
       session.runtimeOf((member as Member).target).learnSecrets(resource, session.settings.masker);
-    return spec;
+    return { spec, warnings };
   };
-  const findings = await showEach(members, false, session, async (target, { spec }) => {
+  const findings = await showEach(members, false, session, async (target, head) => {
     const before = [target, ...target.previousNames].map((name) => byName.get(formatTarget(name))).find(Boolean);
     const warnings: Problem[] = [];
     // A pull request that mends a broken base must still get its plan.
-    const baseSpec = await renderBase(before).catch((error) => {
+    const old = await renderBase(before).catch((error) => {
       warnings.push(
         problem(
           "base-unreadable",
           `All is shown as new, since ${base} does not render: ${problemsOf(error)[0]?.message}`,
         ),
       );
-      return EMPTY_SPEC;
+      return NOTHING;
     });
-    const plan = planOffline({ target, runtime: session.runtimeOf(target) }, baseSpec, spec, session.settings);
+    const [hidden, wasHidden] = [unrendered(head), unrendered(old)];
+    // Its objects would be shown as deleted.
+    const errors = hidden.filter(({ id }) => !wasHidden.some((other) => other.id === id));
+    if (errors.length > 0) return { errors, warnings };
+    const plan = planOffline({ target, runtime: session.runtimeOf(target) }, old.spec, head.spec, session.settings);
     const verdict = await session.settings.judge?.(target, plan.changes ?? []);
     return {
       ...plan,
+      changes: [...(plan.changes ?? []), ...unknownChanges([...hidden, ...wasHidden])],
       errors: [...(plan.errors ?? []), ...(verdict?.errors ?? [])],
       warnings: [...warnings, ...(verdict?.warnings ?? [])],
     };
   });
   for (const member of removed) {
-    const finding = renderBase(member).then(({ resources }) => orphaned(member, resources, base), failure);
+    const finding = renderBase(member).then(({ spec }) => orphaned(member, spec.resources, base), failure);
     findings.set(member.target, await finding);
   }
   return findings;

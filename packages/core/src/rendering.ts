@@ -125,7 +125,9 @@ export async function renderMember(
   const early = online && session.awaitsCluster(target);
   const capabilities = online && !early ? session.clusterOf(target).capabilities : undefined;
   const [rendered, inputsDigest] = await Promise.all([
-    renderer.render(project, target, capabilities).then((whole) => (early ? beforeCluster(whole, target) : whole)),
+    renderer
+      .render(project, target, capabilities, request.command === "plan" && request.offlineBase !== undefined)
+      .then((whole) => (early ? beforeCluster(whole, target) : whole)),
     request.command === "apply" ? renderer.inputsDigest(project, target, capabilities) : undefined,
   ]);
   const spec = target.preview ? withOwnNamespace(rendered.spec, target) : rendered.spec;

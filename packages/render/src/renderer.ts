@@ -67,11 +67,15 @@ export class Renderer {
     this.#options = options;
   }
 
-  /** Throws one FairleadError with every problem of every step. */
+  /**
+   * Throws one FairleadError with every problem of every step. With `partial`, a step that an untrusted checkout may
+   * not render is left out, with a warning whose code is `untrusted` and whose id ends in the step's name.
+   */
   async render(
     project: Project,
     target: Target,
     capabilities: Capabilities | undefined,
+    partial = false,
   ): Promise<{ spec: Spec; warnings: Problem[] }> {
     const { config, source } = project;
     const own = config.targets[target.target] ?? {};
@@ -121,7 +125,11 @@ export class Renderer {
           names,
         );
       } catch (error) {
-        errors.push(...placed(userProblems(error), place, `Step ${name}`));
+        const problems = placed(userProblems(error), place, `Step ${name}`);
+        if (partial && problems.every(({ code }) => code === "untrusted")) {
+          absent.push({ name, dependsOn, options: {} });
+          warnings.push(...problems.map((cause) => ({ ...cause, id: `fairlead:Step:${name}` })));
+        } else errors.push(...problems);
         return [];
       }
     });
