@@ -2,15 +2,19 @@ import { test } from "vitest";
 import { configMap, deployment, images, scratchProject, sharedCluster, uniqueName } from "../rig/index.ts";
 import { startGitHubForApp } from "./github-app.ts";
 import { startPostgres } from "./postgres.ts";
-import { conditionOf, SHOP, startWorker } from "./running-worker.ts";
+import { click, conditionOf, SHOP, startWorker } from "./running-worker.ts";
 
 const cluster = sharedCluster();
 
 /** A deploy that stays under way until `finish`. */
-async function heldDeploy(more = {}) {
+async function heldDeploy(more = {}, environment = undefined) {
   const name = uniqueName();
   const github = await startGitHubForApp({
-    "fairlead.yaml": { name, targets: { main: { namespace: name } }, steps: [{ name: "all", manifests: "k8s" }] },
+    "fairlead.yaml": {
+      name,
+      targets: { main: { namespace: name, environment } },
+      steps: [{ name: "all", manifests: "k8s" }],
+    },
     "k8s/web.yaml": deployment("web", images.heldPending),
   });
   const config = { ...more, deployments: [{ name: "shop", sourceRef: SHOP, target: "main", interval: "1h" }] };
@@ -26,10 +30,14 @@ async function heldDeploy(more = {}) {
 
 const reasonOf = async (worker) => conditionOf(await worker.status("shop"))?.reason;
 
-test.concurrent("another worker on PostgreSQL takes up the job of one that was killed", async ({ expect }) => {
+test.concurrent("another worker on PostgreSQL finishes the approved deploy of one that was killed", async ({
+  expect,
+}) => {
   await using postgres = await startPostgres();
-  await using held = await heldDeploy();
+  await using held = await heldDeploy({}, "production");
   await using first = await held.start({ DATABASE_URL: postgres.url });
+  await expect.poll(() => held.github.checkRuns).toHaveLength(1);
+  await first.deliver(click(held.github.checkRuns[0], "approve"));
   await expect.poll(held.isUnderWay).toBe(true);
   await using second = await held.start({ DATABASE_URL: postgres.url });
   first.child.kill("SIGKILL");

@@ -1,7 +1,7 @@
 import { type Command, fail } from "@fairlead/model";
 import type { Deployment } from "./config/load.ts";
 import type { TaskOf } from "./queue.ts";
-import type { DeploymentState, TargetRow } from "./status.ts";
+import { type DeploymentState, isApproved, type TargetRow } from "./status.ts";
 import { requestDeploy, type Worker } from "./worker.ts";
 
 export type Fields = Record<string, unknown>;
@@ -53,11 +53,12 @@ function queueCommand(
 export const TARGET_ACTIONS = {
   approve: {
     label: "Approve",
-    applies: ({ state }) => state.awaiting !== undefined && state.approved !== state.awaiting.key,
+    applies: ({ state }) => state.awaiting !== undefined && !isApproved(state, state.awaiting.items),
     async perform(worker, row, { key }) {
-      const approved = row.state.awaiting?.key;
-      if (key !== approved) fail("stale", "This is not the plan that waits now. Read the new one, and approve that.");
-      await worker.fleet.updateTargets(row.deployment, [{ ...row, state: { approved } }]);
+      const { awaiting } = row.state;
+      if (key !== awaiting?.key)
+        fail("stale", "This is not the plan that waits now. Read the new one, and approve that.");
+      await worker.fleet.updateTargets(row.deployment, [{ ...row, state: { approved: awaiting?.items } }]);
       await requestDeploy(worker, row.deployment);
     },
   },

@@ -89,13 +89,14 @@ export interface TargetState {
   vanished?: boolean;
   ready?: Condition;
   healthy?: Condition;
-  /** What it last matched. */
+  /** Of its last release, or a later one that it was found to match. */
   commit?: string;
   revision?: number;
   hold?: Hold;
-  /** The plan that waits. An approval holds its `key`, and covers no other plan. */
-  awaiting?: { key: string; run: string; commit?: string };
-  approved?: string;
+  /** The plan that waits: its `items`, and a `key` for them all. */
+  awaiting?: { key: string; items: string[]; run: string; commit?: string };
+  /** The items of an approved plan, until it has been carried out. */
+  approved?: string[];
   drift?: Change[];
   /** A ramp that can be steered, or a release that failed one. */
   canary?: "ramping" | "paused" | "bad";
@@ -118,6 +119,12 @@ export function condition(reason: Reason, message: string, before?: Condition): 
   const status = reason === "ReconciliationSucceeded" ? "True" : reason === "Progressing" ? "Unknown" : "False";
   const lastTransitionTime = before?.status === status ? before.lastTransitionTime : new Date().toISOString();
   return { status, reason, message: message.slice(0, MAX_MESSAGE_CHARACTERS), lastTransitionTime };
+}
+
+/** What is left of an approved plan after a killed or failed run needs no second approval. */
+export function isApproved({ approved = [] }: TargetState, items: string[]): boolean {
+  const known = new Set(approved);
+  return items.every((item) => known.has(item));
 }
 
 export function messageOf(problems: Problem[]): string {

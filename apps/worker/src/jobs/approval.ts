@@ -3,13 +3,13 @@ import { digest, formatTarget, problem, type Result, type TargetRef, type Target
 
 const AWAITING = "awaiting-approval";
 
-/** Whether a target that has an `environment` may be written to. `key` stands for its plan. */
-export type Admits = (target: TargetRef, key: string) => boolean | Promise<boolean>;
+/** Whether a target that has an `environment` may be written to. `items` stand for its plan. */
+export type Admits = (target: TargetRef, items: string[]) => boolean | Promise<boolean>;
 
 /** Stops a target with an `environment` before its first write, and with it the targets that depend on it. */
 export class ApprovalGate {
-  /** The keys of the plans that it stopped, by target. */
-  readonly waiting = new Map<string, string>();
+  /** The items of the plans that it stopped, by target. */
+  readonly waiting = new Map<string, string[]>();
   readonly #admits: Admits;
   readonly #scope: unknown[];
 
@@ -24,9 +24,11 @@ export class ApprovalGate {
       const verdict = (await review?.(plan)) ?? {};
       // On hold, all that an apply does is finish the rollback.
       if (!plan.environment || plan.hold || verdict.errors?.length) return verdict;
-      const key = digest(JSON.stringify([this.#scope, plan.changes.map(({ id, action }) => `${action} ${id}`).sort()]));
-      if (await this.#admits(plan, key)) return verdict;
-      this.waiting.set(formatTarget(plan), key);
+      const changes = plan.changes.map(({ id, action }) => [id, action === "delete" || action === "replace"]);
+      // A plan with no changes still finishes a release.
+      const items = [[], ...changes].map((change) => digest(JSON.stringify([this.#scope, change])));
+      if (await this.#admits(plan, items)) return verdict;
+      this.waiting.set(formatTarget(plan), items);
       return { ...verdict, errors: [problem(AWAITING, "It waits for approval.")] };
     };
   }

@@ -20,7 +20,7 @@ export async function discoverTargets(context: JobContext, deployment: Deploymen
     name,
     targets.map((target) => ({
       ...target,
-      state: { seenAt: copy.revision, environment: target.environment ?? null, vanished: null },
+      state: { seenAt: copy.revision, environment: target.environment ?? null, vanished: null, progress: null },
     })),
   );
   // A project that cannot be read may hold the rest.

@@ -15,6 +15,7 @@ export interface Assignment extends Partial<Pick<Job, "command" | "comment" | "p
   /** Tells this job's comment from others on a pull request. */
   identity: string;
   admits?: Admits;
+  reconciles?: boolean;
   request?: Partial<Job["request"]>;
 }
 
@@ -23,7 +24,11 @@ export async function isSuspended({ fleet }: Pick<JobContext, "fleet">, deployme
 }
 
 /** One result for all the deployments, so that the flows write one comment. */
-async function runAll(context: JobContext, { deployments, admits }: Assignment, request: RunRequest): Promise<Result> {
+async function runAll(
+  context: JobContext,
+  { deployments, admits, reconciles }: Assignment,
+  request: RunRequest,
+): Promise<Result> {
   const { command, commit } = request;
   const all: Result = { command, commit, errors: [], targets: [] };
   const failed = new Set<string>();
@@ -37,7 +42,7 @@ async function runAll(context: JobContext, { deployments, admits }: Assignment, 
     const refusal = await refusalOf(deployment);
     const result = refusal
       ? { command, errors: [problem("not-deployed", refusal)], targets: [] }
-      : await runDeployment(context, deployment, { ...request, admits });
+      : await runDeployment(context, deployment, { ...request, admits, reconciles });
     if (WRITING_COMMANDS.includes(command) && hasFailed(result)) failed.add(deployment.name);
     all.errors.push(...result.errors);
     all.targets.push(...result.targets);

@@ -130,7 +130,7 @@ export async function approve(context: JobContext, task: TaskOf<"approve">): Pro
   );
   await fleet.updateTargets(
     deployment,
-    waiting.map((row) => ({ ...row, state: { approved: row.state.awaiting?.key } })),
+    waiting.map((row) => ({ ...row, state: { approved: row.state.awaiting?.items } })),
   );
   log.info({ commit, sender, targets: waiting.map(formatTarget) }, "approved");
   if (waiting.length > 0) await requestDeploy(context, deployment);

@@ -5,7 +5,7 @@ import type { Deployment } from "../config/load.ts";
 import type { DeploymentRow } from "../database/fleet.ts";
 import { CheckRun } from "../github/check-run.ts";
 import type { Copy } from "../sources/index.ts";
-import { type Condition, condition, messageOf, type Reason, type TargetRow } from "../status.ts";
+import { type Condition, condition, isApproved, messageOf, type Reason, type TargetRow } from "../status.ts";
 import type { JobContext } from "../worker.ts";
 import { discoverTargets } from "./discovery.ts";
 import { asRun, carryOut, isSuspended } from "./flow.ts";
@@ -96,15 +96,15 @@ async function deploy(
   const progressing = condition("Progressing", `Deploying ${short}.`, state.ready);
   await fleet.update(name, { ready: progressing, deployed: null, lastAttemptedRevision: revision });
   await discoverTargets(context, deployment, copy);
-  const admits = async (target: TargetRef, key: string): Promise<boolean> =>
-    (await fleet.target(name, target))?.state.approved === key;
+  const admits = async (target: TargetRef, items: string[]): Promise<boolean> =>
+    isApproved((await fleet.target(name, target))?.state ?? {}, items);
   // Undoing drift is no news for the pull request that was merged last.
   const comment = state.deployed?.revision !== revision || state.ready?.status !== "True";
   const branch = sourceRef.kind === "GitRepository" ? sourceRef.branch : "";
   const outcome = await asRun(context, `Deploy ${name} at ${short}`, () =>
     carryOut(
       context,
-      { deployments: [deployment], copy, identity: name, admits, comment },
+      { deployments: [deployment], copy, identity: name, admits, comment, reconciles: true },
       { type: "push", commit: revision, branch, message },
     ),
   );

@@ -1,10 +1,19 @@
 import { existsSync, realpathSync } from "node:fs";
 import { join, sep } from "node:path";
 import { type RunRequest, run } from "@fairlead/core";
-import { fail, formatTarget, problemsOf, type Result, type TargetResult, WRITING_COMMANDS } from "@fairlead/model";
+import {
+  digest,
+  fail,
+  formatTarget,
+  problemsOf,
+  type Result,
+  type TargetResult,
+  WRITING_COMMANDS,
+} from "@fairlead/model";
 import { kubeconfigOf } from "../config/kubeconfig.ts";
 import { type Deployment, escapePattern } from "../config/load.ts";
 import { runOptions } from "../config/schema.ts";
+import type { TargetPatch } from "../database/fleet.ts";
 import type { Entry } from "../database/history.ts";
 import type { JobContext } from "../worker.ts";
 import { type Admits, ApprovalGate } from "./approval.ts";
@@ -15,7 +24,11 @@ import { afterWrite } from "./target-state.ts";
 const LOCK_TTL_MS = 30_000;
 
 /** With `directory` at the source's root. */
-export type Request = RunRequest & { admits?: Admits };
+export interface Request extends RunRequest {
+  admits?: Admits;
+  /** It deploys the source's newest revision, so a target that it skips is waiting. Other runs leave those as they are. */
+  reconciles?: boolean;
+}
 
 function folderOf(root: string, { path }: Deployment): string {
   const folder = join(root, path);
@@ -103,11 +116,13 @@ export async function runDeployment(context: JobContext, deployment: Deployment,
   if (!changesState) return result;
 
   const known = new Map((await fleet.targets(name, { brief: true })).map((row) => [formatTarget(row), row.state]));
-  const patches = targets.flatMap((target) => {
+  const patches = targets.flatMap((target): TargetPatch | TargetPatch[] => {
     const before = known.get(formatTarget(target));
     if (!before || (before.vanished && command === "apply")) return [];
-    const key = gate.waiting.get(formatTarget(target));
-    return { ...target, state: afterWrite(result, target, before, key ? { key, run: id, commit } : undefined) };
+    if (target.status === "skipped" && !request.reconciles) return [{ ...target, state: { progress: null } }];
+    const items = gate.waiting.get(formatTarget(target));
+    const awaiting = items && { key: digest(items.toSorted().join()), items, run: id, commit };
+    return { ...target, state: afterWrite(result, target, before, awaiting) };
   });
   await fleet.updateTargets(name, patches);
   return result;
