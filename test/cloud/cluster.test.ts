@@ -74,8 +74,9 @@ test
 
     // moto runs no control plane, so the test's own stands for the new one.
     shop.kubeconfig = writeKubeconfig(join(scratchProject().directory, "config"), { new: sharedCluster() });
-    const second = await shop.apply(PATIENT);
-    expect(second.changes.filter(({ id }) => id.startsWith("terraform:"))).toEqual([]);
+    const { changes, notApplied = [], errors } = await shop.run("apply", PATIENT);
+    expect([...changes, ...notApplied].filter(({ id }) => id.startsWith("terraform:"))).toEqual([]);
+    expect(errors).toEqual([]);
     const { data } = await sharedCluster().get("/api/v1/namespaces/default/configmaps/settings");
     expect(data).toEqual({ cluster: "private", role: expect.stringMatching(/^arn:aws:iam::\d+:role\/.*-alb$/) });
     expect(codes(await shop.run("destroy", { ...NO_CLUSTER, allowDelete: true }))).toEqual(["kubeconfig-missing"]);

@@ -6,6 +6,7 @@ import { listen } from "../rig/index.ts";
 /**
  * Stands before moto for EKS and EC2, and adds what moto lacks: access entries, the fields of a cluster and a node
  * group that it forgets or makes up, and the state of a subnet's IPv6 range.
+ * It also keeps a launch template's own tags out of the template's data.
  * `entries` maps each principal to its access policies.
  */
 export function startMotoFront(moto: Promise<string>) {
@@ -42,7 +43,9 @@ export function startMotoFront(moto: Promise<string>) {
     const forward = async () => fetch((await moto) + url, { method, headers, body: body || undefined });
     if (headers.authorization.includes("/ec2/")) {
       const reply = await forward();
-      const xml = (await reply.text()).replace(/<state>\{[^<]*associated[^<]*<\/state>/g, "<state>associated</state>");
+      const xml = (await reply.text())
+        .replace(/<state>\{[^<]*associated[^<]*<\/state>/g, "<state>associated</state>")
+        .replace(/<tagSpecificationSet>.*?<\/tagSpecificationSet>/gs, "");
       return response.writeHead(reply.status, { "content-type": "text/xml" }).end(xml);
     }
     const sent = JSON.parse(body || "{}");

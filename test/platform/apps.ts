@@ -12,7 +12,7 @@ export async function rendered(steps, { modules = {}, files = {}, settings = {},
   const targets = { dev: { namespace: "shop", workspace: "dev" } };
   const directory = checkout(steps, { "workspaces/dev.yaml": { modules }, ...files }, { targets, ...settings });
   const outcome = await render(directory, options);
-  const objects = new Map(outcome.resources.map(({ attributes: one }) => [`${one.kind}/${one.metadata.name}`, one]));
+  const objects = new Map(outcome.resources.map(({ attributes: one }) => [`${one.kind}/${one.metadata?.name}`, one]));
   const get = (name) => objects.get(name) ?? expect.unreachable(`no ${name}: ${outcome.text}`);
   return { ...outcome, names: [...objects.keys()].sort(), get };
 }

@@ -1,12 +1,19 @@
 import { createHash } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { digest, isObject, parseYamlDocuments, stepOptionsSchema, stringifyJson } from "@fairlead/model";
+import {
+  digest,
+  isObject,
+  type JsonObject,
+  parseYamlDocuments,
+  stepOptionsSchema,
+  stringifyJson,
+} from "@fairlead/model";
 import { Checkout, isDirectory } from "./checkout.ts";
 import { userProblems } from "./problems.ts";
 import { PROJECT_FILE } from "./project/file-name.ts";
 import type { StepConfig } from "./project/schema.ts";
-import { kindsOf } from "./steps/kinds.ts";
+import { kindsOf, STEP_KINDS } from "./steps/kinds.ts";
 import type { StepContext } from "./steps/step-kind.ts";
 import { valueAt } from "./values.ts";
 
@@ -18,7 +25,7 @@ const OUTSIDE_VALUE = /\b(?:ref|output):\/\//;
 const EXACT_VERSION = /^v?\d+\.\d+\.\d+(?:[-+][\w.+-]+)?$/;
 /** Any other field may name a file that is not followed here. */
 const TRACED_STEP_FIELDS = new Set([
-  ..."name dependsOn context when tags manifests template kustomize helm".split(" "),
+  ..."name dependsOn context when tags manifests template kustomize helm app module".split(" "),
   ...Object.keys(stepOptionsSchema.shape),
 ]);
 const TRACED_HELM_FIELDS = new Set(
@@ -51,6 +58,18 @@ async function kustomizeReads(folder: string, context: StepContext): Promise<Rea
   return [...checkout.paths];
 }
 
+/** These run no program, so rendering them is the cheapest way to learn what they read. */
+async function moduleReads(kind: "app" | "module", step: StepConfig, context: StepContext): Promise<Reads> {
+  const { isSelfContained } = await import("./modules/self-contained.ts");
+  if (!isSelfContained(step as JsonObject, context)) return undefined;
+  const checkout = new RecordingCheckout(context.checkout.root, context.checkout.confined);
+  const { manifests, patches, generated = [] } = await STEP_KINDS[kind].render(step, { ...context, checkout });
+  // The workspace's config can put a reference there too.
+  const isOutside =
+    generated.length > 0 || OUTSIDE_VALUE.test(stringifyJson([manifests, patches, context.workspace?.config.modules]));
+  return isOutside ? undefined : [...checkout.paths];
+}
+
 function chartReads(path: string, context: StepContext, dependents: string[] = []): Reads {
   if (dependents.includes(path)) return undefined;
   const { checkout } = context;
@@ -78,6 +97,7 @@ async function readsOf(step: StepConfig, context: StepContext): Promise<Reads> {
   const at = (written: unknown): string => checkout.resolve(directory, String(written));
   const traced = (path: string, trace: () => Reads | Promise<Reads>): Reads | Promise<Reads> =>
     once(["reads", kind, checkout.root, path], trace);
+  if (kind === "app" || kind === "module") return moduleReads(kind, step, context);
   if (kind === "kustomize") return traced(at(source), () => kustomizeReads(at(source), context));
   if (kind === "manifests") {
     const isManifest = (name: string): boolean => /\.(?:ya?ml|json)$/i.test(name) && !PROJECT_FILE.test(name);
