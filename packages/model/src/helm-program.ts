@@ -1,3 +1,4 @@
+import { goMemorySettings } from "./go-memory.ts";
 import { fail } from "./problem.ts";
 import { ProgramError, type ProgramOptions } from "./process.ts";
 
@@ -9,7 +10,7 @@ export function helmProgramOptions(options: ProgramOptions = {}): ProgramOptions
   // These would send Helm to another cluster or storage than the target's, or make it print values.
   const inherited = Object.keys(process.env).filter((name) => /^HELM_(?:KUBE|(?:NAMESPACE|DEBUG|DRIVER)$)/.test(name));
   const env = { ...Object.fromEntries(inherited.map((name) => [name, undefined])), KUBECONFIG: NO_FILE };
-  return { ...options, env: { ...env, ...options.env }, installHint: INSTALL_HINT };
+  return { ...options, env: { ...env, ...goMemorySettings(), ...options.env }, installHint: INSTALL_HINT };
 }
 
 export async function readHelmMajor(runHelm: (args: string[]) => Promise<string>): Promise<number> {

@@ -8,6 +8,7 @@ export * from "./duration.ts";
 export * from "./events.ts";
 export * from "./generated.ts";
 export * from "./git.ts";
+export * from "./go-memory.ts";
 export * from "./grace.ts";
 export * from "./helm-program.ts";
 export * from "./helm-release.ts";

@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { delimiter, dirname, join, resolve } from "node:path";
-import { fail, type TerraformConfiguration, withheldVariables } from "@fairlead/model";
+import { fail, goMemorySettings, type TerraformConfiguration, withheldVariables } from "@fairlead/model";
 import type { TerraformHost } from "./runtime.ts";
 
 /** While this file exists, the folder may hold the only copy of a state. */
@@ -51,12 +51,6 @@ function findProgram(): string {
 function absoluteSettings(): Record<string, string> {
   const names = ["TF_CLI_CONFIG_FILE", "TF_PLUGIN_CACHE_DIR"].filter((name) => process.env[name]);
   return Object.fromEntries(names.map((name) => [name, resolve(process.env[name] as string)]));
-}
-
-/** A plan makes much garbage, and Go's default spends a quarter of its time on it. The limit bounds the trade. */
-function memorySettings([command]: string[]): Record<string, string> {
-  const { GOGC, GOMEMLIMIT } = process.env;
-  return command === "apply" || GOGC || GOMEMLIMIT ? {} : { GOGC: "400", GOMEMLIMIT: "1536MiB" };
 }
 
 /** A private copy of one step's configuration, and the program that runs in it. */
@@ -114,7 +108,8 @@ export class Workdir {
     // In a group of its own, so that a kill of ours leaves it time to save the state.
     const child = spawn("sh", ["-c", SUPERVISOR, this.folder, this.program, ...args], {
       cwd: this.module,
-      env: { ...this.env, ...memorySettings(args) },
+      // An apply runs provisioners, which are the user's own programs.
+      env: { ...this.env, ...(args[0] !== "apply" && goMemorySettings()) },
       detached: true,
       stdio: ["pipe", "ignore", "ignore"],
     });
