@@ -192,6 +192,15 @@ describe.concurrent("a canary by replica ratio", { timeout: 240_000 }, () => {
     expect(codes(await app.run("apply"))).toEqual(["release-bad"]);
   });
 
+  test("shows a digest of its config that nobody else can work out", async ({ expect }) => {
+    const digestOf = async () => {
+      const app = await CanaryApp.deployed({ scale: { min: 1 } }, { step: 100 });
+      await app.edit({ imageTag: "2" }).apply();
+      return app.progress[0].next.config;
+    };
+    expect(new Set(await Promise.all([digestOf(), digestOf()])).size).toBe(2);
+  });
+
   test("a revert plans the deletion of what a killed ramp left, and a destroy takes it too", async ({ expect }) => {
     const app = await CanaryApp.deployed({}, SLOW);
     const replay = await witness(app);

@@ -16,6 +16,7 @@ import {
   type ResourceRecord,
   type SecretPlace,
   type Spec,
+  STRATEGY_ANNOTATION,
   stringifyJson,
   valueAt,
   withValue,
@@ -46,6 +47,15 @@ function decryptedSites({ attributes, secrets = [] }: Resource, masker: Masker):
     });
 }
 
+/** The digest of its config is shown, and covers Secrets whose values were written in clear too. */
+function isRamped({ attributes }: Resource): boolean {
+  return valueAt(attributes, ["metadata", "annotations", STRATEGY_ANNOTATION]) !== undefined;
+}
+
+function newKey(): string {
+  return randomBytes(16).toString("hex");
+}
+
 function isWhole({ value, embedded }: Site): boolean {
   return !embedded || embedded.some((secret) => secret === value || secret.trim().length < MIN_EMBEDDED_LENGTH);
 }
@@ -69,7 +79,7 @@ export class SecretPlaces {
     this.#masker = masker;
     this.#spec = spec;
     this.#recorded = stored?.places ?? {};
-    this.#key = stored?.key;
+    this.#key = stored?.key ?? (spec.resources.some(isRamped) ? newKey() : undefined);
     this.learn(spec, sites);
   }
 
@@ -89,9 +99,11 @@ export class SecretPlaces {
 
   /** The spec with the key on each resource that holds a secret, so that no hash of it lets a guess be tested. */
   keyed(spec: Spec): Spec {
-    if (this.#current.size === 0) return spec;
+    if (this.#key === undefined) return spec;
     const resources = spec.resources.map((resource) =>
-      this.#current.has(locatedIdentity(resource)) ? { ...resource, hashKey: this.#key } : resource,
+      this.#current.has(locatedIdentity(resource)) || isRamped(resource)
+        ? { ...resource, hashKey: this.#key }
+        : resource,
     );
     return { ...spec, resources };
   }
@@ -100,7 +112,7 @@ export class SecretPlaces {
   restored(resource: Resource): Resource {
     const identity = identityOf(resource.id);
     const recorded = this.#recorded[identity];
-    if (!recorded) return resource;
+    if (!recorded) return isRamped(resource) ? { ...resource, hashKey: this.#key } : resource;
     const attributes = (this.#current.get(locatedIdentity(resource)) ?? [])
       .filter((place) => recorded.some((old) => samePlace(old, place)))
       .filter(({ path, site }) => equalJson(valueAt(resource.attributes, path), site.written))
@@ -148,11 +160,12 @@ export class SecretPlaces {
         return places.length > 0 ? [[identity, places]] : [];
       },
     );
-    return entries.length > 0 ? { key: this.#key, places: Object.fromEntries(entries) } : undefined;
+    const needed = entries.length > 0 || !settled || this.#spec.resources.some(isRamped);
+    return needed ? { key: this.#key, places: Object.fromEntries(entries) } : undefined;
   }
 
   #placeOf(site: Site): SecretPlace & { site: Site } {
-    this.#key ??= randomBytes(16).toString("hex");
+    this.#key ??= newKey();
     const whole = isWhole(site);
     const content = stringifyJson(site.unstable ?? (whole ? site.value : site.embedded));
     const proof = createHmac("sha256", this.#key).update(content).digest("hex").slice(0, 16);

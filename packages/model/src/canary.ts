@@ -26,7 +26,7 @@ export interface CanaryStrategy {
 export interface AppRelease {
   /** The image. */
   build: string;
-  /** A digest of the Pods' template and of the Secrets and ConfigMaps that they use. Absent for the active one. */
+  /** A keyed digest of the Pods' template and of the Secrets and ConfigMaps that they use. Absent for the active one. */
   config?: string;
   role: "active" | "target" | "bad" | "";
   state: "new" | "canarying" | "releasing" | "released" | "retiring" | "retired" | "failed" | "bad" | "halted";

@@ -47,7 +47,7 @@ export interface CanaryPlan {
   ramp?: PlannedRamp;
 }
 
-/** The same in every run for one build and config, whatever the scale. Keyed where a secret went into it. */
+/** The same in every run for one build and config, whatever the scale. The engine keys it, so that it lets no guess at a secret be tested. */
 function configOf({ resource, hash }: Item): string {
   const [, content = ""] = hash.split(HASH_SEPARATOR);
   return digest(
