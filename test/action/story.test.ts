@@ -43,7 +43,7 @@ test("a team adopts, ships, promotes, fails, rolls back, merges in a rush and re
   });
   await ok(adoption.event());
   expect(adoption.comments()[0]).toContain("adopted");
-  expect(adoption.comments()[0]).not.toContain("sets off");
+  expect(adoption.comments()[0]).not.toContain("replaces");
   const adopted = adoption.merge();
   await ok(adopted);
   await ok(adopted, gated);
