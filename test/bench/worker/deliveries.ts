@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Cluster } from "../../rig/index.ts";
 import { startGitHubForApp } from "../../worker/github-app.ts";
 import { SHOP, startWorker } from "../../worker/running-worker.ts";
-import { project, until } from "./fleet.ts";
+import { project, until, usageOf } from "./fleet.ts";
 
 const PER_SECOND = 200;
 const SECONDS = 10;
@@ -14,6 +14,7 @@ export async function deliveries(cluster: Cluster): Promise<object> {
   await using worker = await startWorker({ github, kubeconfig: cluster.kubeconfig, config: { deployments } });
   await until(async () => (await worker.status("hooks")).lastValidateResult);
   const push = github.push();
+  const before = usageOf(worker);
   const start = performance.now();
   const answers: Promise<{ status: number; ms: number }>[] = [];
   for (let index = 0; index < PER_SECOND * SECONDS; index++) {
@@ -27,6 +28,7 @@ export async function deliveries(cluster: Cluster): Promise<object> {
   return {
     sent: all.length,
     accepted,
+    workerCpuMsEach: Math.round(((usageOf(worker).cpuSeconds - before.cpuSeconds) * 1e5) / all.length) / 100,
     p50Ms: at(0.5),
     p99Ms: at(0.99),
     met: accepted === all.length && at(0.99) < 100,

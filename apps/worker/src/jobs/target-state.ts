@@ -45,7 +45,8 @@ export function afterWrite(
   const pruned = succeeded || reason === "PruneFailed";
   return {
     ...settled,
-    ...(succeeded && { approved: null, drift: null, canary: null, commit: command === "apply" ? commit : null }),
+    ...(succeeded && { approved: null, drift: null, canary: null }),
+    ...(revision !== undefined && { commit: command === "apply" && !target.rolledBackTo ? commit : null }),
     ...(pruned && { lastPruneResult: lastResult(target, commit, { deletedObjects, orphanObjects }) }),
     lastDeployResult: lastResult(target, commit, {
       newObjects: refsOf(target, "create"),
