@@ -7,7 +7,7 @@ branding:
 inputs:
   command:
     description: >-
-      render, plan, apply, rollback, resume, pause, promote, abort, destroy, releases, validate,
+      render, plan, apply, rollback, resume, pause, promote, abort, destroy, releases, validate, graph,
       drift, unlock, migrate or report.
       Default: apply on a push to the default branch, and plan on any other event.
   path:

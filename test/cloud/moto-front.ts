@@ -11,16 +11,21 @@ import { listen } from "../rig/index.ts";
  */
 export function startMotoFront(moto: Promise<string>) {
   const entries = new Map();
+  const tags = new Map();
   const accessConfigs = new Map();
 
   function access(method, [, , clusterName, , principal, policies], sent) {
     const principalArn = principal ?? sent.principalArn;
     if (method === "POST" && !principal) entries.set(principalArn, []);
+    if (sent.tags) tags.set(principalArn, sent.tags);
     if (!entries.has(principalArn)) return undefined;
     if (method === "POST" && policies) entries.get(principalArn).push({ ...sent, associatedAt: 1, modifiedAt: 1 });
     if (method === "DELETE") policies ? entries.set(principalArn, []) : entries.delete(principalArn);
     const accessEntry = { clusterName, principalArn, type: "STANDARD", username: "admin", createdAt: 1, modifiedAt: 1 };
-    return { accessEntry, associatedAccessPolicies: entries.get(principalArn) };
+    return {
+      accessEntry: { ...accessEntry, tags: tags.get(principalArn) },
+      associatedAccessPolicies: entries.get(principalArn),
+    };
   }
 
   function completed({ cluster, nodegroup, ...rest }, sent) {

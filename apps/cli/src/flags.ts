@@ -8,6 +8,7 @@ export interface Flags {
   target?: string;
   json?: boolean;
   html?: string;
+  mermaid?: boolean;
   arg?: string[];
   image?: string[];
   yes?: boolean;
@@ -87,6 +88,7 @@ const OPTIONS = {
   base: () =>
     new Option("--base <git-ref>", "the commit in which to find removed targets; with --offline, to compare with"),
   html: () => new Option("--html <file>", "also write the whole report as one self-contained page"),
+  mermaid: () => new Option("--mermaid", "print a Mermaid flowchart").conflicts("json"),
   exitCode: () => new Option("--detailed-exit-code", "exit with 2 if something would be, or was, written"),
   fixedImagesFile: () => new Option("--fixed-images-file <file>", "image overrides with selectors, as a list `images`"),
   updateImages: () => new Option("--update-images", "give each image that has a versionFilter its newest tag"),
@@ -165,6 +167,7 @@ const USAGE: Record<Command, [summary: string, options: OptionName[]]> = {
     "show what the cluster did during the last release, or follow a live object",
     ["tracedRevision", "namespace", "desiredSpec", "expression", "next", "locale", "html"],
   ],
+  graph: ["show the resources, what each needs, and their status", [...RENDERING, "offline", "mermaid"]],
   unlock: ["break a lock now instead of letting it expire", []],
   migrate: ["move the releases from an earlier backend into the configured one", ["from"]],
 };

@@ -8,7 +8,7 @@ import {
   stringifyJson,
   WRITING_COMMANDS,
 } from "@fairlead/model";
-import { formatProblems, formatTerminal, writeHtml } from "@fairlead/report";
+import { formatMermaid, formatProblems, formatTerminal, writeHtml } from "@fairlead/report";
 import { confirmation } from "./confirm.ts";
 import { type Invocation, parseCommandLine } from "./flags.ts";
 import { runInit } from "./init.ts";
@@ -43,8 +43,12 @@ async function execute(invocation: Invocation): Promise<Result> {
   }
 }
 
-function report(result: Result, json: boolean, diffs: boolean): void {
-  const text = json ? stringifyJson(result, 2) : formatTerminal(result, { color: useColor(process.stdout), diffs });
+function report(result: Result, json: boolean, diffs: boolean, mermaid = false): void {
+  const text = json
+    ? stringifyJson(result, 2)
+    : mermaid
+      ? formatMermaid(result)
+      : formatTerminal(result, { color: useColor(process.stdout), diffs });
   const problems = formatProblems(result, { color: useColor(process.stderr) });
   if (text) process.stdout.write(`${text.trimEnd()}\n`);
   if (problems) process.stderr.write(`${problems.trimEnd()}\n`);
@@ -66,7 +70,7 @@ async function main(argv: string[]): Promise<number> {
   if (page) await writeHtml(page, result).catch((error) => result.errors.push(...problemsOf(error)));
   // Whoever confirmed a plan has just read its diffs.
   const confirmed = WRITING_COMMANDS.includes(result.command) && !invocation?.flags.yes && !invocation?.flags.dryRun;
-  report(result, invocation?.flags.json ?? argv.includes("--json"), !confirmed);
+  report(result, invocation?.flags.json ?? argv.includes("--json"), !confirmed, invocation?.flags.mermaid);
   if (hasFailed(result)) return EXIT_FAILED;
   return invocation?.flags.detailedExitCode && hasChanges(result) ? EXIT_CHANGES : 0;
 }

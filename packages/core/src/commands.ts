@@ -12,7 +12,7 @@ import type { Session } from "./session.ts";
 /** Each holds a lock and some watches. More at once would only queue for the same connections. */
 const MAX_PARALLEL_TARGETS = 64;
 
-type ClusterCommand = Exclude<Command, "render">;
+type ClusterCommand = Exclude<Command, "render" | "graph">;
 type Order = "forward" | "backward" | "none";
 
 interface Handler {
@@ -168,6 +168,7 @@ export async function runOnClusters(
     return {
       ...finding,
       ...job.rendering?.seenImages(finding),
+      ...(command === "plan" && job.rendering && (await engine.changedPart(finding, job.rendering.spec))),
       ...job.rendering?.objectsHash(),
       ...(limited && { limited }),
     };

@@ -1,4 +1,4 @@
-import { EMPTY_SPEC, type Finding, orphaned, planOffline, showSpec } from "@fairlead/engine";
+import { changedPart, EMPTY_SPEC, type Finding, loadGraph, orphaned, planOffline, showSpec } from "@fairlead/engine";
 import {
   formatTarget,
   type ImageOverride,
@@ -18,6 +18,8 @@ import type { Session } from "./session.ts";
 interface Rendered {
   spec: Spec;
   rendering: TargetRendering;
+  /** Its releases could be read. */
+  reached: boolean;
   warnings: Problem[];
 }
 
@@ -36,7 +38,12 @@ async function renderOne(member: Member, online: boolean, session: Session): Pro
   const rendered = rendering.shown(recorded ?? []);
   for (const resource of rendered.spec.resources)
     session.runtimeOf(target).learnSecrets(resource, session.settings.masker);
-  return { spec: rendered.spec, warnings: [...notes, ...rendered.warnings], rendering };
+  return {
+    spec: rendered.spec,
+    warnings: [...notes, ...rendered.warnings],
+    rendering,
+    reached: recorded !== undefined,
+  };
 }
 
 type Show = (target: Target, rendered: Rendered) => Finding | Promise<Finding>;
@@ -54,7 +61,7 @@ async function showEach(
   const findings = members.map(async ({ target }, index): Promise<[Target, Finding]> => {
     const render = renders[index] as PromiseSettledResult<Rendered>;
     if (render.status === "rejected") return [target, failure(render.reason)];
-    const finding = await show(target, render.value);
+    const finding = await (async () => show(target, render.value))().catch(failure);
     return [
       target,
       {
@@ -85,13 +92,22 @@ function unknownChanges(causes: Problem[]): PlannedChange[] {
   return [...ids].map((id) => ({ id, step: parseId(id).name, action: "update", unchecked }));
 }
 
+export function graph(members: Member[], session: Session): Promise<Map<Target, Finding>> {
+  return showEach(members, !session.request.offline, session, async (target, { spec, reached }) => {
+    const { graphOf, standingOf } = await loadGraph();
+    const standing = reached ? await standingOf(session.open(target), session.settings) : undefined;
+    const own = members.find((member) => member.target === target)?.project.config.targets[target.target];
+    return { graph: { Project: target.project, Workspace: own?.workspace ?? "", Resources: graphOf(spec, standing) } };
+  });
+}
+
 /** The base commit's rendering against the head's. `earlier` and `removed` are members of the base commit. */
 export async function compareWithBase(
   { members, earlier, removed, base }: { members: Member[]; earlier: Member[]; removed: Member[]; base: string },
   session: Session,
 ): Promise<Map<Target, Finding>> {
   const byName = new Map(earlier.map((member) => [formatTarget(member.target), member]));
-  const renderBase = async (member: Member | undefined): Promise<Omit<Rendered, "rendering">> => {
+  const renderBase = async (member: Member | undefined): Promise<Pick<Rendered, "spec" | "warnings">> => {
     const { spec, warnings } = member
       ? (await renderMember(member, session, { online: false, earlier: true })).shown([])
       : NOTHING;
@@ -120,6 +136,7 @@ export async function compareWithBase(
     const verdict = await session.settings.judge?.(target, plan.changes ?? []);
     return {
       ...plan,
+      ...(await changedPart(plan, head.spec)),
       changes: [...(plan.changes ?? []), ...unknownChanges([...hidden, ...wasHidden])],
       errors: [...(plan.errors ?? []), ...(verdict?.errors ?? [])],
       warnings: [...warnings, ...(verdict?.warnings ?? [])],

@@ -11,7 +11,7 @@ import {
 import { runOnClusters } from "./commands.ts";
 import { provenCommit, whyUnproven } from "./images/promotion.ts";
 import { findLeftovers } from "./leftovers.ts";
-import { compareWithBase, render } from "./offline.ts";
+import { compareWithBase, graph, render } from "./offline.ts";
 import type { RunRequest } from "./request.ts";
 import { checkRequest } from "./request-rules.ts";
 import { type Member, removedOf, type Selection, select, selectInCopy, selectionErrors } from "./selection.ts";
@@ -70,8 +70,8 @@ async function dispatch(
       ? await findLeftovers(selection, earlier, members, session)
       : [];
   const removed = destroysRemoved ? [] : [...gone, ...leftovers];
-  const findings = await (command === "render"
-    ? render(members, session)
+  const findings = await (command === "render" || command === "graph"
+    ? { render, graph }[command](members, session)
     : offlineBase !== undefined && command === "plan"
       ? compareWithBase({ members, earlier, removed, base: offlineBase }, session)
       : runOnClusters(command, { members, earlier: unchangedSince, removed }, session));

@@ -1,6 +1,7 @@
 export { resume, unlock } from "./controls.ts";
 export { type Deployment, deploy, findingOf, type Operation, prepare } from "./deploy.ts";
 export { EMPTY_SPEC } from "./goal.ts";
+export { changedPart, loadGraph } from "./graph/index.ts";
 export { type History, readHistory } from "./history.ts";
 export { drift, learnRelease, orphaned, plan, planOffline, releases, showSpec, validate } from "./inspect.ts";
 export type { Binding, Checkpoints, Job, RenderedGoal, Rendering, Settings } from "./job.ts";

@@ -1,4 +1,5 @@
 import type { CanaryStatus } from "./canary.ts";
+import type { Graph, Link } from "./graph.ts";
 import type { TargetRef } from "./id.ts";
 import type { SeenImage } from "./images.ts";
 import type { Json } from "./json.ts";
@@ -6,6 +7,8 @@ import type { Problem } from "./problem.ts";
 import type { Hold, Release } from "./release.ts";
 import type { Resource } from "./spec.ts";
 import type { Prediction, Trace } from "./trace.ts";
+
+export type * from "./graph.ts";
 
 export const COMMANDS = [
   "render",
@@ -20,6 +23,7 @@ export const COMMANDS = [
   "releases",
   "validate",
   "drift",
+  "graph",
   "trace",
   "unlock",
   "migrate",
@@ -99,6 +103,9 @@ export interface ResourceHealth {
   context?: string;
   state: "ready" | "progressing" | "failed";
   message?: string;
+  /** For a Terraform resource: its provider's id, and the ids of the resources that it was made from. */
+  cloudId?: string;
+  dependsOn?: string[];
 }
 
 export interface TargetResult extends TargetRef {
@@ -130,6 +137,9 @@ export interface TargetResult extends TargetRef {
   resources?: (Pick<Resource, "id" | "type" | "step" | "attributes"> & { context?: string })[];
   releases?: Release[];
   health?: ResourceHealth[];
+  graph?: Graph;
+  /** In a small plan: how its changes depend on each other. */
+  links?: Link[];
   /** The ramps that `pause`, `promote` or `abort` acted on, or that `releases` found under way. */
   canaries?: CanaryStatus[];
   /** One for each root object. */

@@ -1,4 +1,5 @@
 export { formatEvent } from "./event.ts";
+export { formatMermaid } from "./graph.ts";
 export { formatHtml, writeHtml } from "./html.ts";
 export { formatCanaries } from "./markdown/canaries.ts";
 export { formatMarkdown, type MarkdownOptions } from "./markdown/index.ts";

@@ -10,6 +10,7 @@ import {
   type TargetResult,
 } from "@fairlead/model";
 import picocolors from "picocolors";
+import { treeLines } from "./graph.ts";
 import { oneLine, printable } from "./printable.ts";
 import { traceBlocks } from "./terminal-traces.ts";
 import { describePrediction, todaysTree } from "./timeline.ts";
@@ -93,6 +94,7 @@ function targetText(target: TargetResult, command: Command, colors: Colors, diff
       : [],
     ...traceBlocks(target.traces ?? [], command, colors),
     table([["Kind", "Added", "Updated", "Deleted"], ...kinds], colors),
+    treeLines(target.graph),
     table([RELEASE_COLUMNS, ...releases.map(releaseRow)], colors),
     table([["Health", "Resource", "Message"], ...states], colors),
   ];

@@ -8,6 +8,7 @@ import {
   type TargetResult,
   WRITING_COMMANDS,
 } from "@fairlead/model";
+import { resourcesOf } from "./graph.ts";
 
 export const ACTIONS: Record<Action, { sign: string; planned: string; done: string }> = {
   create: { sign: "+", planned: "to create", done: "created" },
@@ -77,7 +78,7 @@ export function describeUnfinished(revision: number): string {
 }
 
 function describeSuccess(
-  { changes, revision, health, releases, resources, traces, unfinished }: TargetResult,
+  { changes, revision, health, releases, resources, traces, graph, unfinished }: TargetResult,
   command: Command,
 ): string {
   const counts = tally(changes, command);
@@ -85,6 +86,8 @@ function describeSuccess(
   switch (command) {
     case "render":
       return plural(resources?.length ?? 0, "resource");
+    case "graph":
+      return plural(resourcesOf(graph).length, "resource");
     case "releases":
       return plural(releases?.length ?? 0, "release");
     case "validate":

@@ -4,6 +4,7 @@ import { compacted, type Diff, diffsOf, explained, listed } from "./changes.ts";
 import { type Entry, entriesOf, riskOf } from "./entries.ts";
 import * as highlights from "./highlights.ts";
 import * as overview from "./overview.ts";
+import { picture } from "./picture.ts";
 import { code, folded } from "./quote.ts";
 import { bytes, fit, type Section, whole } from "./section.ts";
 import { predictions, timelines } from "./traces.ts";
@@ -127,7 +128,8 @@ export function formatMarkdown(result: Result, options: MarkdownOptions): string
   };
 
   const allRisks = whole(riskSection(explained(risky, where)));
-  const complete = assemble((name) => whole(sections[name]), allRisks, joinDiffs(diffs) + whole(names(listed, diffs)));
+  const allChanges = joinDiffs(diffs) + whole(names(listed, diffs)) + picture(targets);
+  const complete = assemble((name) => whole(sections[name]), allRisks, allChanges);
   if (bytes(complete) <= options.maxBytes) return complete;
 
   const keys = Object.keys(sections) as (keyof typeof sections)[];

@@ -3,6 +3,7 @@ import {
   configurationId,
   digest,
   fail,
+  groupBy,
   type Masker,
   memo,
   type Outputs,
@@ -158,9 +159,14 @@ export async function reportHealth(
   const reports = spec.resources.map(async (resource): Promise<ResourceHealth[]> => {
     const { id, step } = resource;
     const { state, running } = await inspect(step, host, { backend: host.backend(), masker, signal });
+    const unindexed = groupBy(state.instances, ({ address }) => address.replace(/\[(?:\d+|"(?:[^"\\]|\\.)*")\]/g, ""));
     const instances = state.instances.map(
-      ({ type, address, tainted }): ResourceHealth => ({
+      ({ type, address, tainted, id: cloudId, dependencies }): ResourceHealth => ({
         id: terraformId(step, type, address),
+        ...(typeof cloudId === "string" && { cloudId: masker.text(cloudId) }),
+        dependsOn: dependencies
+          .flatMap((name) => unindexed.get(name) ?? [])
+          .map((other) => terraformId(step, other.type, other.address)),
         ...(tainted ? { state: "failed", message: "its creation did not finish" } : { state: "ready" }),
       }),
     );

@@ -13,6 +13,7 @@ interface StateFile {
       index_key?: string | number;
       status?: "tainted";
       attributes?: JsonObject;
+      dependencies?: string[];
       sensitive_attributes?: { value: string | { value: string | number } }[][];
     }[];
   }[];
@@ -23,6 +24,8 @@ export interface Instance {
   type: string;
   id?: Json;
   tainted: boolean;
+  /** Addresses with no index. */
+  dependencies: string[];
 }
 
 /** What Fairlead reads of a state file. It never writes into one. */
@@ -51,10 +54,11 @@ export class State {
   get instances(): Instance[] {
     const managed = (this.#file.resources ?? []).filter(({ mode }) => mode === "managed");
     return managed.flatMap(({ module, type, name, instances }) =>
-      instances.map(({ index_key: key, status, attributes }) => ({
+      instances.map(({ index_key: key, status, attributes, dependencies = [] }) => ({
         address: `${module ? `${module}.` : ""}${type}.${name}${key === undefined ? "" : `[${JSON.stringify(key)}]`}`,
         type,
         id: attributes?.id,
+        dependencies,
         tainted: status === "tainted",
       })),
     );
