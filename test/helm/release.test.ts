@@ -37,7 +37,7 @@ describe.each([
     const plan = await app.plan();
     expect(actions(plan)).toEqual(["update Deployment/web", "update Secret/key"]);
     expect(JSON.stringify(plan)).not.toMatch(/marker|c2Vjb25k/);
-    expect((await app.apply()).changes).toEqual(plan.changes);
+    expect((await app.apply()).changes).toEqual(plan.changes.map(({ prediction: _, ...change }) => change));
     expect(await envOf(app)).toEqual(["B"]);
     expect((await app.plan()).changes).toEqual([]);
 
