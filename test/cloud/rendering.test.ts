@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { appStep, envOf, rendered } from "../platform/apps.ts";
+import { appStep, envOf, HTTP, rendered } from "../platform/apps.ts";
 import { codes } from "../render/rendering.ts";
 
 const db = appStep({ accessories: { db: { module: "postgres" } } });
@@ -54,4 +54,13 @@ test("a user's module emits Terraform, and steps that wait for it wait for that"
   ]);
   const clash = await rendered([...steps, { name: "bucket.terraform", terraform: { config: {} } }], { files });
   expect(codes(clash.errors)).toEqual(["duplicate-entry"]);
+});
+
+test("AWS is not asked for a certificate by a fork, or where Terraform is not allowed", async () => {
+  const accessories = { tls: { module: "certificate" } };
+  const steps = [appStep({ ports: HTTP, ingress: { hosts: ["shop.test"] }, accessories })];
+  const fork = await rendered(steps, { untrusted: true });
+  expect(fork.get("Ingress/api").metadata.annotations).toBeUndefined();
+  expect(codes(fork.warnings)).toEqual(["module-warning"]);
+  expect(codes((await rendered(steps, { allow: {} })).errors)).toEqual(["not-allowed"]);
 });

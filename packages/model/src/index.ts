@@ -10,6 +10,7 @@ export * from "./generated.ts";
 export * from "./git.ts";
 export * from "./go-memory.ts";
 export * from "./grace.ts";
+export * from "./graph.ts";
 export * from "./helm-program.ts";
 export * from "./helm-release.ts";
 export * from "./id.ts";

@@ -8,8 +8,6 @@ import type { Hold, Release } from "./release.ts";
 import type { Resource } from "./spec.ts";
 import type { Prediction, Trace } from "./trace.ts";
 
-export type * from "./graph.ts";
-
 export const COMMANDS = [
   "render",
   "plan",
