@@ -90,6 +90,8 @@ describe.concurrent("a plan", () => {
     const kept = { db: "deletes 1 Pod; keeps 1 claim", task: "deletes 2 Pods" };
     expect(lines(await shop.plan())).toEqual(kept);
     expect(lines(await shop.plan({ allowDelete: true }))).toEqual({ ...kept, scratch: "deletes 1 Pod and 1 claim" });
+    await shop.apply();
+    expect(lines(await shop.set(withClaims("db", "Retain")).plan())).toEqual({ db: "creates 1 Pod" });
   });
 
   test("warns of changed configuration that restarts nothing", async ({ expect }) => {

@@ -1,7 +1,17 @@
 import { formatHtml, formatMarkdown, formatTerminal } from "@fairlead/report";
 import { describe, test } from "vitest";
 import { until } from "../promises/until.ts";
-import { codes, configMap, deployment, images, project, secret, sharedCluster, type Untyped } from "../rig/index.ts";
+import {
+  chart,
+  codes,
+  configMap,
+  deployment,
+  images,
+  project,
+  secret,
+  sharedCluster,
+  type Untyped,
+} from "../rig/index.ts";
 import { startProxy } from "../rig/proxy.ts";
 import { adopt, app, kinds, parcels, summaryOf } from "./objects.ts";
 
@@ -166,6 +176,17 @@ describe.concurrent("a trace", () => {
       .map(({ metadata }: Untyped) => metadata.name)
       .filter((name: string) => name.includes(shop.name));
     expect(names.flatMap((name: string) => name.match(/trace-.*/) ?? [])).toEqual(["trace-2"]);
+  });
+
+  test("covers a Helm release, from its prediction to its destruction", async ({ expect }) => {
+    const config = { steps: [{ name: "all", helmRelease: { chart: "./chart" } }] };
+    const shop = project([], { config, files: chart("chart", [deployment("web")]) });
+    expect(story(traceOf(await shop.apply()))[0]).toBe("Creation Deployment: Created");
+    shop.write(chart("chart", [deployment("web", app(2))]));
+    expect((await shop.plan()).changes.map(({ prediction }) => prediction?.description)).toContain("replaces 1 Pod");
+    const destroyed = traceOf(await shop.must("destroy", { allowDelete: true }));
+    expect(destroyed).toMatchObject({ state: "deleted", objectTree: null });
+    expect(story(destroyed)).toContain("Deletion Deployment: Deleted");
   });
 
   test("follows a live custom resource until an expression holds", async ({ expect }) => {

@@ -1,10 +1,11 @@
 import type { KubeObject } from "@fairlead/kube";
 import { equalJson, type PlannedChange, valueAt } from "@fairlead/model";
 import type { Survey } from "../plan/survey.ts";
-import { childTypesOf, isCustom } from "../trace/children.ts";
+import { CLAIMS, childTypesOf, isCustom } from "../trace/children.ts";
+import { claimStems } from "../trace/tree.ts";
 import { TEMPLATE } from "./effect.ts";
 import { isPredicted, predict, type Write } from "./prediction.ts";
-import { readSurroundings } from "./surroundings.ts";
+import { readSurroundings, typesToPredict } from "./surroundings.ts";
 
 export function changesTemplate({ before, after }: Pick<PlannedChange, "before" | "after">): boolean {
   return !equalJson(valueAt(before, TEMPLATE), valueAt(after, TEMPLATE));
@@ -23,7 +24,7 @@ function writeOf(change: PlannedChange, found: KubeObject | undefined): Write | 
   return { live, after, replaces: change.action === "replace", newTemplate: changesTemplate(change) };
 }
 
-/** Gives each change to a workload or custom resource its `prediction`. Only those that exist cost a request. */
+/** Gives each change to a workload or custom resource its `prediction`. */
 export async function predictChanges(
   planned: { change?: PlannedChange; live?: KubeObject }[],
   { cluster, input }: Survey,
@@ -32,7 +33,13 @@ export async function predictChanges(
     const write = change && writeOf(change, live);
     return write ? [{ change, write }] : [];
   });
-  const roots = writes.flatMap(({ write }) => write.live ?? []);
-  const surroundingsOf = await readSurroundings(cluster, roots, input.signal);
-  for (const { change, write } of writes) change.prediction = predict(write, surroundingsOf(write.live));
+  // A new StatefulSet takes up the claims that an earlier one of its name left.
+  const heirs = writes.flatMap(({ write: { live, after } }) =>
+    !live && after && claimStems(after).length > 0 ? [after] : [],
+  );
+  const roots = [...writes.flatMap(({ write }) => write.live ?? []), ...heirs];
+  const surroundingsOf = await readSurroundings(cluster, roots, input.signal, (root) =>
+    heirs.includes(root) ? [CLAIMS] : typesToPredict(root),
+  );
+  for (const { change, write } of writes) change.prediction = predict(write, surroundingsOf(write.live ?? write.after));
 }

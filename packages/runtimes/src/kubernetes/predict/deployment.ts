@@ -44,14 +44,15 @@ function whilePaused(situation: Situation, sets: KubeObject[], current: KubeObje
   const { next, newTemplate, forest } = situation;
   const replicas = replicasOf(situation);
   const active = sets.filter((set) => specOf(set, "replicas") !== 0);
-  const set = active[0] ?? current ?? sets.at(-1);
+  const surplus = beyondHistory(
+    next,
+    sets.filter((other) => other !== current),
+  );
+  const set = active[0] ?? current ?? sets.findLast((other) => !surplus.includes(other));
   if (active.length > 1) return { ...NO_EFFECT, unpredicted: "a rollout that is paused halfway" };
   const scales = set !== undefined && specOf(set, "replicas") !== replicas;
   const { created, deleted } = scales ? scaled(set, replicas, forest) : NO_EFFECT;
-  const forgotten = beyondHistory(
-    next,
-    sets.filter((other) => other !== current),
-  ).filter((old) => old !== set || replicas === 0);
+  const forgotten = surplus.filter((old) => old !== set || replicas === 0);
   return {
     created,
     updated: scales ? [set] : [],

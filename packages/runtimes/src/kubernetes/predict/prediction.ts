@@ -106,7 +106,9 @@ function listed(objects: Iterable<KubeObject>, changeType: keyof typeof PHRASES)
 export function predict({ live, after, replaces, newTemplate }: Write, { forest, unread }: Surroundings): Prediction {
   const root = (after ?? live) as KubeObject;
   const stays = live && after && !replaces;
-  const family = (live ? forest.family(live) : []).filter(({ kind }) => kind !== "ControllerRevision");
+  const family = (live ? forest.family(live) : forest.childrenOf(root, CLAIM)).filter(
+    ({ kind }) => kind !== "ControllerRevision",
+  );
   const swept = new Set(live && !stays ? collected([live], family) : []);
   const left = family.filter((member) => !swept.has(member));
   const next = after && (stays ? { ...after, metadata: { ...after.metadata, uid: uidOf(live) } } : asUnborn(after));

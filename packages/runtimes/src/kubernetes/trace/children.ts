@@ -13,7 +13,7 @@ function builtIn(apiVersion: string, kind: string): ApiType {
 
 const REPLICA_SETS = builtIn("apps/v1", "ReplicaSet");
 const JOBS = builtIn("batch/v1", "Job");
-const CLAIMS = builtIn("v1", CLAIM);
+export const CLAIMS = builtIn("v1", CLAIM);
 export const REVISIONS = builtIn("apps/v1", "ControllerRevision");
 export const EVENTS = builtIn("v1", "Event");
 
