@@ -27,7 +27,7 @@ test.each([
   [`${HEAD}steps: []\nsteps: []`, "4:1: This is not valid YAML: duplicated mapping key."],
   [
     `${HEAD}steps: [{ name: a, manifests: x, kustomize: y1 }]`,
-    "must have exactly one of: manifests, kustomize, helm, command",
+    "must have exactly one of: manifests, kustomize, helm, helmRelease, command",
   ],
   [`${HEAD}steps: [{ name: a, kustomize: x, template: true }]`, "template works only in a manifests step"],
   [`${HEAD}steps: [{ name: a, manifests: x }, { name: a, manifests: x }]`, 'repeats "a"'],
