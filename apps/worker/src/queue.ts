@@ -1,4 +1,5 @@
 import { createHash, randomUUID } from "node:crypto";
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Trigger } from "@fairlead/github";
 import { type Command, groupBy, isCanaryCommand, type TargetRef } from "@fairlead/model";
 import { type JobInsert, PgBoss } from "pg-boss";
@@ -30,6 +31,8 @@ const STEERING_QUEUE = "fairlead-steering";
 const QUEUES = [QUEUE, STEERING_QUEUE];
 const HEARTBEAT_SECONDS = 30;
 const SUPERVISE_SECONDS = 5;
+/** An embedded insert blocks the thread. With no pause between two, new connections would not be accepted in time. */
+const BATCH_MS = 20;
 
 /** The queue refuses an id that it has had, for longer than GitHub redelivers. */
 function onlyOnce(key: string): JobInsert {
@@ -65,8 +68,14 @@ function queueOf(task: Task): string {
   return isCanaryCommand(command) || command === "resume" ? STEERING_QUEUE : QUEUE;
 }
 
+interface Batch {
+  tasks: Task[];
+  stored: Promise<unknown>;
+}
+
 export class Queue {
   readonly #boss: PgBoss;
+  #batch: Batch | undefined;
 
   constructor({ queueOptions }: Database, log: Logger) {
     this.#boss = new PgBoss({
@@ -93,13 +102,26 @@ export class Queue {
       });
   }
 
-  /** Resolves once the tasks are stored. */
+  /** Resolves once the tasks are stored. Those that come together share one insert, so a backlog clears quickly. */
   async add(...tasks: Task[]): Promise<void> {
-    for (const [queue, own] of groupBy(tasks, queueOf))
-      await this.#boss.insert(
-        queue,
-        own.map((data) => ({ data, ...optionsOf(data) })),
-      );
+    if (tasks.length === 0) return;
+    this.#batch ??= this.#newBatch();
+    this.#batch.tasks.push(...tasks);
+    await this.#batch.stored;
+  }
+
+  #newBatch(): Batch {
+    const tasks: Task[] = [];
+    const stored = sleep(BATCH_MS).then(async () => {
+      this.#batch = undefined;
+      for (const [queue, own] of groupBy(tasks, queueOf)) {
+        await this.#boss.insert(
+          queue,
+          own.map((data) => ({ data, ...optionsOf(data) })),
+        );
+      }
+    });
+    return { tasks, stored };
   }
 
   /** A job whose `perform` throws is tried again. */

@@ -19,7 +19,8 @@ export async function deliveries(cluster: Cluster): Promise<object> {
   const answers: Promise<{ status: number; ms: number }>[] = [];
   for (let index = 0; index < PER_SECOND * SECONDS; index++) {
     const due = start + (index * 1000) / PER_SECOND;
-    if (due > performance.now()) await sleep(due - performance.now());
+    const early = due - performance.now();
+    if (early > 0) await sleep(early);
     answers.push(worker.deliver(push).then((status) => ({ status, ms: performance.now() - due })));
   }
   const all = (await Promise.all(answers)).sort((one, other) => one.ms - other.ms);
