@@ -2,6 +2,7 @@ import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
 import {
   actions,
   annotated,
+  asApplied,
   claim,
   codes,
   configMap,
@@ -37,7 +38,7 @@ describe.each([
     const plan = await app.plan();
     expect(actions(plan)).toEqual(["update Deployment/web", "update Secret/key"]);
     expect(JSON.stringify(plan)).not.toMatch(/marker|c2Vjb25k/);
-    expect((await app.apply()).changes).toEqual(plan.changes.map(({ prediction: _, ...change }) => change));
+    expect((await app.apply()).changes).toEqual(asApplied(plan.changes));
     expect(await envOf(app)).toEqual(["B"]);
     expect((await app.plan()).changes).toEqual([]);
 

@@ -3,6 +3,7 @@ import { describe, expect, test } from "vitest";
 import {
   actions,
   annotated,
+  asApplied,
   chart,
   claim,
   codes,
@@ -85,11 +86,16 @@ describe.concurrent("adoption", () => {
     expect(changes[0]?.fields.map(({ path }) => path).join()).toMatch(/env\[name=B\].*httpGet/s);
     expect(JSON.stringify((await app.live(wanted)).metadata)).not.toContain("fairlead");
 
-    expect((await app.apply({ wait })).changes).toEqual(changes);
+    expect((await app.apply({ wait })).changes).toEqual(asApplied(changes));
     const { metadata, spec } = await app.live(wanted);
     expect(metadata.labels.team).toBe("shop");
     expect(JSON.stringify(spec)).not.toMatch(/"B"|httpGet|containerPort/);
     expect((await app.plan({ full: true })).changes).toEqual([]);
+  });
+
+  test("of an Argo CD hook warns that it is an ordinary object here", async () => {
+    const app = project([annotated(configMap("clean-up"), { "argocd.argoproj.io/hook": "PostDelete" })]);
+    expect((await app.plan()).warnings).toMatchObject([{ code: "argo-hook" }]);
   });
 
   test("of a Helm release runs its upgrade hooks, and warns that Helm still lists it", async () => {

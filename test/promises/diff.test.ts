@@ -1,6 +1,7 @@
 import { describe, expect, test } from "vitest";
 import {
   actions,
+  asApplied,
   autoscaler,
   claim,
   codes,
@@ -75,7 +76,7 @@ describe.concurrent("a plan", () => {
       { path: "spec.template.spec.containers[name=main].env[name=A]", after: { name: "A", value: "1" } },
     ]);
     expect(changes[0]?.diff).toMatch(/^- +image: a:1\n\+ +image: a:2$/m);
-    expect((await app.apply({ wait })).changes).toEqual(changes);
+    expect((await app.apply({ wait })).changes).toEqual(asApplied(changes));
   });
 
   test("judges a custom resource by the CRD in the plan, and shows nested changes", async () => {

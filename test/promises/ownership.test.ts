@@ -1,6 +1,7 @@
 import { describe, expect, test } from "vitest";
 import {
   actions,
+  asApplied,
   autoscaler,
   codes,
   configMap,
@@ -84,7 +85,7 @@ describe.concurrent("what clashes with git", () => {
   const converges = async (app: Project, authored: { spec: object }) => {
     const { changes } = await app.plan();
     expect(changes).toMatchObject([{ action: "update" }]);
-    expect((await app.apply({ wait })).changes).toEqual(changes);
+    expect((await app.apply({ wait })).changes).toEqual(asApplied(changes));
     expect((await app.live(authored)).spec).toMatchObject(authored.spec);
     expect((await app.plan({ full: true })).changes).toEqual([]);
   };

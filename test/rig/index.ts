@@ -8,7 +8,7 @@ export * from "./manifests.ts";
 export { uniqueName } from "./names.ts";
 export { freePorts, listen } from "./ports.ts";
 export { exec, start } from "./process.ts";
-export { actions, codes, Project, type ProjectOptions, project } from "./project.ts";
+export { actions, asApplied, codes, Project, type ProjectOptions, project } from "./project.ts";
 export {
   type Files,
   gitEnv,

@@ -1,5 +1,6 @@
 import { readFileSync } from "node:fs";
 import { type RunRequest, run } from "@fairlead/core";
+import type { Change } from "@fairlead/model";
 import { type Command, type Event, parseId, type Result, type TargetResult } from "@fairlead/model";
 import type { Untyped } from "./api.ts";
 import { type CliExit, type CliOptions, fairlead } from "./cli.ts";
@@ -130,4 +131,9 @@ export function actions({ changes }: Pick<TargetResult, "changes">): string[] {
 /** The codes of a result's errors, sorted. */
 export function codes({ errors }: Pick<TargetResult, "errors">): string[] {
   return errors.map(({ code }) => code).sort();
+}
+
+/** A plan's changes as its apply reports them. Only a plan predicts what controllers will do. */
+export function asApplied(changes: Change[]): Change[] {
+  return changes.map(({ prediction: _, ...change }) => change);
 }

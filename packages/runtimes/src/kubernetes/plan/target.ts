@@ -6,6 +6,7 @@ import { foresee } from "../predict/foresee.ts";
 import { problemsAbout } from "../refusal.ts";
 import { traced } from "../trace/traced.ts";
 import { ObjectPlanner } from "./objects.ts";
+import type { Outcome } from "./outcome.ts";
 import { findRemoval, keepNeededContainers, type Removal } from "./removals.ts";
 import { hookRecords, planRemovedSteps, planSteps } from "./steps.ts";
 import { Survey } from "./survey.ts";
@@ -16,6 +17,15 @@ export function refuseShared(survey: Survey): void {
     if (!other) continue;
     const message = `${resource.id} is also in the target ${formatTarget(other)}, on the same cluster. Keep it in one of them.`;
     survey.errors.push(problem("in-two-targets", message, resource));
+  }
+}
+
+/** kubectl would apply it as it stands too, but its author expected it to run at one moment only. */
+function warnOfArgoHooks(outcomes: Outcome[], survey: Survey): void {
+  for (const { item, change } of outcomes) {
+    if (!change || !item.object.metadata.annotations?.["argocd.argoproj.io/hook"]) continue;
+    const message = `${item.id} is an Argo CD hook, and is applied as an ordinary object. Annotate it with fairlead.dev/hook.`;
+    survey.warn("argo-hook", message, item.resource);
   }
 }
 
@@ -44,6 +54,8 @@ export async function planTarget(cluster: Cluster, input: PlanInput): Promise<Ru
     planner.planAll(),
     unfinished && survey.past(),
   ]);
+
+  warnOfArgoHooks(outcomes, survey);
 
   // One object can be served under two API groups. Its old id must not delete it.
   const wanted = new Set(outcomes.map(({ live }) => live?.metadata.uid));
