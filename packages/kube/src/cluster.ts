@@ -193,7 +193,8 @@ export class Cluster {
   #write(request: ApiRequest, body: Json, query: Query, options: WriteOptions): Promise<KubeObject> {
     const { fieldManager = FIELD_MANAGER, dryRun } = options;
     const path = withQuery(request.path, { fieldManager, ...query, dryRun: dryRun ? "All" : undefined });
-    return this.#object({ ...request, path, body: escapeForYaml(stringifyJson(body)) }, options);
+    const accept = options.metadataOnly ? METADATA : undefined;
+    return this.#object({ ...request, path, accept, body: escapeForYaml(stringifyJson(body)) }, options);
   }
 
   async #listPages(address: Address, options: ListOptions): Promise<KubeList> {

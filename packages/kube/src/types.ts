@@ -74,6 +74,8 @@ export interface WriteOptions extends CallOptions {
   dryRun?: boolean;
   /** Default: `fairlead`. */
   fieldManager?: string;
+  /** Answer with the object's metadata alone. */
+  metadataOnly?: boolean;
 }
 
 export interface DeleteOptions extends WriteOptions {

@@ -73,6 +73,7 @@ function maskSide(
     hidden = withValue(hidden, path, mask);
     counterpart &&= theirs === undefined ? counterpart : withValue(counterpart, path, mask);
   }
+  if (how.masker.isEmpty) return hidden;
   return maskValue(hidden, counterpart, { masker: how.masker, changedMask }) as JsonObject;
 }
 

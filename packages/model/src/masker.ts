@@ -67,6 +67,10 @@ export class Masker {
     this.#index = undefined;
   }
 
+  get isEmpty(): boolean {
+    return this.#values.size === 0;
+  }
+
   /** `maskFor` chooses what stands in for each stretch that is hidden. */
   text(text: string, maskFor: (hidden: string) => string = () => MASK): string {
     let masked = "";

@@ -34,7 +34,7 @@ export async function probe(item: Item, address: Address, inMissingNamespace: bo
   const call: Call = {
     cluster: survey.cluster,
     address: { ...address, namespace },
-    options: { dryRun: true, signal: survey.input.signal },
+    options: { dryRun: true, metadataOnly: true, signal: survey.input.signal },
   };
   await previewCreation(call, ownedBy(survey.owner, item.object));
 }
