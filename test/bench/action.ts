@@ -16,7 +16,7 @@ export function actionPlanning(input: Input): Contender {
       const pullRequest = github.openPullRequest(projectFiles(input, 1, "manifests"));
       return async (kubeconfig) => {
         // The checkout is made before the process starts, as on a runner.
-        const { done } = spawnAction(github, pullRequest.event(), { kubeconfig });
+        const { done } = spawnAction(github, pullRequest.event(), { kubeconfig, history: true });
         const began = performance.now();
         const { result } = await done;
         const seconds = (performance.now() - began) / 1000;

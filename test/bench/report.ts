@@ -48,7 +48,7 @@ export function table(rows: Row[]): string {
 /** Bars on a logarithmic scale, for the rows that compare with other tools. */
 export function chart(all: Row[]): string {
   const rows = all.filter(({ scenario }) => !scenario.contenders[1]?.name.startsWith("fairlead"));
-  const [left, top, rowHeight, decade] = [270, 40, 44, 150];
+  const [left, top, rowHeight, decade] = [310, 40, 44, 140];
   const x = (ratio: number): number => Math.round(left + decade * Math.log10(ratio / 0.25));
   const colours = ["#0969da", "#bf8700"];
   const bottom = top + rows.length * rowHeight;

@@ -16,6 +16,8 @@ export interface ActionOptions {
   kubeconfig?: string;
   /** The commit to check out in place of the event's. */
   checkout?: string;
+  /** Check out with history, as `fetch-depth: 0` does. */
+  history?: boolean;
   /** The folder that holds action.yml. Default: this repository. */
   actionRoot?: string;
   env?: Record<string, string | undefined>;
@@ -77,7 +79,7 @@ function collect(exit: Exit, directory: string, workspace: string): ActionRun {
 export function spawnAction(github: GitHub, event: WorkflowEvent, options: ActionOptions = {}): Running<ActionRun> {
   const { actionRoot = root, kubeconfig } = options;
   const manifest = parse(readFileSync(join(actionRoot, "action.yml"), "utf8"));
-  const workspace = github.checkout(options.checkout ?? event.sha);
+  const workspace = github.checkout(options.checkout ?? event.sha, options.history);
   const { directory } = scratchProject({ "event.json": JSON.stringify(event.payload), output: "", summary: "" });
   const token = github.token(event.readOnly ? { permissions: { contents: "read", "pull-requests": "read" } } : {});
   const inputs = {

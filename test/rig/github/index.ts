@@ -34,8 +34,8 @@ export interface GitHub extends AsyncDisposable {
   push(files?: Files, ref?: string): WorkflowEvent;
   /** A `workflow_dispatch` on `main`, or another event that carries nothing of its own. */
   dispatch(name?: string): WorkflowEvent;
-  /** A new folder with one commit and no history, as actions/checkout makes it. */
-  checkout(commit: string): string;
+  /** A new folder with one commit and, unless asked for, no history, as actions/checkout makes it. */
+  checkout(commit: string, history?: boolean): string;
   fail(fault: Fault): void;
   /** Throws if a request came that the stand-in has no answer to. */
   stop(): Promise<void>;
@@ -95,13 +95,13 @@ export async function startGitHub(files: Files = {}): Promise<GitHub> {
       return pushEvent(state, ref, before);
     },
     dispatch: (name = "workflow_dispatch") => workflowEvent(name, "refs/heads/main", origin.git("rev-parse", "main")),
-    checkout(commit) {
+    checkout(commit, history) {
       const { directory } = scratchProject();
       const git = (...args: string[]): unknown =>
         execFileSync("git", args, { cwd: directory, env: { ...process.env, ...gitEnv }, stdio: "pipe" });
       git("init");
       git("remote", "add", "origin", pathToFileURL(origin.directory).href);
-      git("fetch", "--depth=1", "origin", commit);
+      git("fetch", ...(history ? [] : ["--depth=1"]), "origin", commit);
       git("checkout", "--detach", "FETCH_HEAD");
       return directory;
     },
