@@ -1,4 +1,5 @@
 import type { Job } from "@fairlead/engine";
+import { NAMESPACE_TYPE } from "@fairlead/kube";
 import {
   FairleadError,
   fail,
@@ -16,7 +17,6 @@ import type { Session } from "./session.ts";
 
 /** No step of a project can have this name. */
 const STEP = "(preview)";
-const NAMESPACE = { apiVersion: "v1", kind: "Namespace", plural: "namespaces", namespaced: false };
 
 /** The spec with the preview's namespace as a resource of its own. Nothing outside that namespace may be in it. */
 export function withOwnNamespace(spec: Spec, { namespace: name }: Target): Spec {
@@ -62,7 +62,7 @@ export function previewClashes(previews: Target[], ordinary: Target[]): Problem[
 
 /** A pull request writes its own template, so the cluster has the last word on whose namespace and releases these are. */
 export async function refuseTakeover({ target, history }: Job, session: Session): Promise<void> {
-  const address = { type: NAMESPACE, name: target.namespace };
+  const address = { type: NAMESPACE_TYPE, name: target.namespace };
   const [{ ledger }, live] = await Promise.all([
     history,
     session.clusterOf(target).get(address, { signal: session.settings.signal }),

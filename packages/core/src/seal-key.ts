@@ -1,13 +1,12 @@
 import { randomUUID } from "node:crypto";
-import type { Cluster } from "@fairlead/kube";
+import { type Cluster, NAMESPACE_TYPE } from "@fairlead/kube";
 
-const NAMESPACE = { apiVersion: "v1", kind: "Namespace", plural: "namespaces", namespaced: false };
 const SERVICE_ACCOUNT = { apiVersion: "v1", kind: "ServiceAccount", plural: "serviceaccounts", namespaced: true };
 
 /** Until a release has stored a key, a random value that the cluster already has, and that no result shows. */
 export async function sealKeyOf(cluster: Cluster, namespace: string | undefined, signal: AbortSignal): Promise<string> {
   const addresses = [
-    { type: NAMESPACE, name: "kube-system" },
+    { type: NAMESPACE_TYPE, name: "kube-system" },
     { type: SERVICE_ACCOUNT, namespace: namespace ?? cluster.capabilities.defaultNamespace, name: "default" },
   ];
   for (const address of addresses) {

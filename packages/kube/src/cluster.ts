@@ -2,6 +2,7 @@ import { type Capabilities, isObject, type Json, type JsonObject, stringifyJson 
 import { isConflict, isExpired, isNotFound } from "./api-error.ts";
 import type { ApiRequest, Client } from "./client.ts";
 import { type Context, lendKubeconfig, serverOf } from "./context.ts";
+import { POD_TYPE } from "./core-types.ts";
 import type { Discovery } from "./discovery.ts";
 import { Follower } from "./follow.ts";
 import { collectionPath, objectPath, type Query, withQuery } from "./paths.ts";
@@ -29,7 +30,6 @@ export const FIELD_MANAGER = "fairlead";
 const PAGE_SIZE = 500;
 const MAX_LIST_RESTARTS = 3;
 const MAX_LOG_BYTES = 1 << 20;
-const POD: ApiType = { apiVersion: "v1", kind: "Pod", plural: "pods", namespaced: true };
 const METADATA = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json";
 const METADATA_LIST = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
 const OTHER_UID = /UID in (the )?precondition/;
@@ -174,7 +174,7 @@ export class Cluster {
   async logs(namespace: string, pod: string, options: LogOptions): Promise<string> {
     const { container, previous, tailLines } = options;
     const query = { container, previous, tailLines, limitBytes: MAX_LOG_BYTES };
-    const path = withQuery(objectPath({ type: POD, namespace, name: pod, subresource: "log" }), query);
+    const path = withQuery(objectPath({ type: POD_TYPE, namespace, name: pod, subresource: "log" }), query);
     // A 500 here is an unreachable node, and a failure's report should not wait for it.
     return this.#client.text({ method: "GET", path, accept: "*/*", patienceMs: BRIEFLY_MS }, options, this.#timeoutMs);
   }

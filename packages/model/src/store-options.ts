@@ -125,7 +125,9 @@ export type BackendConfig = z.infer<typeof backendSchema>;
 export type SecretStoreConfig = z.infer<typeof secretStoreSchema>;
 export type ProviderConfig<Name extends keyof typeof providers> = z.infer<(typeof providers)[Name]>;
 
+export const DEFAULT_BACKEND_NAMESPACE = "fairlead-system";
+
 /** The namespace that holds the backend's records, or its key. It is never pruned. */
 export function releaseNamespace(backend: BackendConfig): string {
-  return backend.configs?.namespace ?? "fairlead-system";
+  return backend.configs?.namespace ?? DEFAULT_BACKEND_NAMESPACE;
 }

@@ -13,6 +13,7 @@ import { Checkout, isDirectory } from "./checkout.ts";
 import { userProblems } from "./problems.ts";
 import { PROJECT_FILE } from "./project/file-name.ts";
 import type { StepConfig } from "./project/schema.ts";
+import { EXACT_VERSION } from "./steps/helm/version.ts";
 import { kindsOf, STEP_KINDS } from "./steps/kinds.ts";
 import type { StepContext } from "./steps/step-kind.ts";
 import { valueAt } from "./values.ts";
@@ -22,7 +23,6 @@ type Reads = string[] | undefined;
 
 /** What these stand for can change with no commit. */
 const OUTSIDE_VALUE = /\b(?:ref|output):\/\//;
-const EXACT_VERSION = /^v?\d+\.\d+\.\d+(?:[-+][\w.+-]+)?$/;
 /** Any other field may name a file that is not followed here. */
 const TRACED_STEP_FIELDS = new Set([
   ..."name dependsOn context when tags manifests template kustomize helm app module".split(" "),

@@ -1,5 +1,4 @@
 export { listStoredTargets } from "./backends/catalog.ts";
-export { DEFAULT_BACKEND_NAMESPACE } from "./backends/kubernetes.ts";
 export { openBackend, type Surroundings } from "./backends/open.ts";
 export { Whereabouts } from "./backends/whereabouts.ts";
 export { openSecretStore } from "./secrets/open.ts";

@@ -1,3 +1,4 @@
+import { SECRET_TYPE } from "@fairlead/kube";
 import {
   type FixedImage,
   fail,
@@ -13,7 +14,6 @@ import type { Session } from "../session.ts";
 import { type Choices, type Container, selects } from "./overrides.ts";
 import { type Login, loginFor, TagLister } from "./registry.ts";
 
-const SECRET = { apiVersion: "v1", kind: "Secret", plural: "secrets", namespaced: true };
 const REGEX = "regex:";
 const TAG = /^\w[\w.-]{0,127}$/;
 
@@ -47,7 +47,7 @@ async function readLogins(
   const cluster = session.clusterOf(target);
   const { masker, signal } = session.settings;
   const place = namespace ?? target.namespace ?? cluster.capabilities.defaultNamespace;
-  const secret = await cluster.get({ type: SECRET, namespace: place, name }, { signal });
+  const secret = await cluster.get({ type: SECRET_TYPE, namespace: place, name }, { signal });
   if (!secret)
     fail(
       "registry-secret",

@@ -1,5 +1,4 @@
-import { dumpYaml, type JsonObject } from "@fairlead/model";
-import { DEFAULT_BACKEND_NAMESPACE as NAMESPACE } from "@fairlead/stores";
+import { dumpYaml, type JsonObject, DEFAULT_BACKEND_NAMESPACE as NAMESPACE } from "@fairlead/model";
 
 const DEPLOY = "fairlead-deploy";
 const PLAN = "fairlead-plan";

@@ -1,6 +1,6 @@
-import type { Cluster } from "@fairlead/kube";
+import { type Cluster, SECRET_TYPE } from "@fairlead/kube";
 import type { TargetRef } from "@fairlead/model";
-import { SECRET, STORE_LABEL } from "./kubernetes.ts";
+import { STORE_LABEL } from "./kubernetes.ts";
 
 /** The targets, of any repository, that keep releases in this namespace. */
 export async function listStoredTargets(
@@ -9,7 +9,7 @@ export async function listStoredTargets(
   signal: AbortSignal,
 ): Promise<TargetRef[]> {
   const { items } = await cluster.list(
-    { type: SECRET, namespace },
+    { type: SECRET_TYPE, namespace },
     { labelSelector: STORE_LABEL, metadataOnly: true, signal },
   );
   return [...new Set(items.map(({ metadata }) => metadata.annotations?.[STORE_LABEL] ?? ""))].flatMap((name) => {

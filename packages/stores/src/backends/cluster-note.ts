@@ -1,6 +1,6 @@
-import { type Address, type Cluster, isConflict, isNotFound } from "@fairlead/kube";
+import { type Address, type Cluster, isConflict, isNotFound, SECRET_TYPE } from "@fairlead/kube";
 import { type JsonObject, valueAt } from "@fairlead/model";
-import { createNamespace, SECRET } from "./kubernetes.ts";
+import { createNamespace } from "./kubernetes.ts";
 
 /** A short text in a Secret of its own, which a backend outside the cluster keeps there. */
 export class ClusterNote {
@@ -12,7 +12,7 @@ export class ClusterNote {
   constructor(cluster: Cluster, namespace: string, name: string, labels: JsonObject = {}) {
     this.label = `the Secret ${name} in the namespace ${namespace}`;
     this.#cluster = cluster;
-    this.#address = { type: SECRET, namespace, name };
+    this.#address = { type: SECRET_TYPE, namespace, name };
     this.#labels = labels;
   }
 

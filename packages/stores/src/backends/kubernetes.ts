@@ -8,22 +8,27 @@ import {
   isConflict,
   isNotFound,
   type KubeObject,
+  NAMESPACE_TYPE,
+  SECRET_TYPE,
 } from "@fairlead/kube";
-import { fail, formatTarget, isObject, type JsonObject, type TargetRef } from "@fairlead/model";
+import {
+  DEFAULT_BACKEND_NAMESPACE,
+  fail,
+  formatTarget,
+  isObject,
+  type JsonObject,
+  type TargetRef,
+} from "@fairlead/model";
 import { type Lease, namingOf, type RecordStore, type StoreCall, type StoredLease } from "./store.ts";
 
-// Every cluster serves these, so reading a ledger need not wait for discovery.
-export const SECRET: ApiType = { apiVersion: "v1", kind: "Secret", plural: "secrets", namespaced: true };
-const NAMESPACE: ApiType = { apiVersion: "v1", kind: "Namespace", plural: "namespaces", namespaced: false };
+// Every cluster serves it, so taking a lock need not wait for discovery.
 const LEASE: ApiType = { apiVersion: "coordination.k8s.io/v1", kind: "Lease", plural: "leases", namespaced: true };
-
-export const DEFAULT_BACKEND_NAMESPACE = "fairlead-system";
 
 export const STORE_LABEL = "fairlead.dev/releases-of";
 
 export async function createNamespace(cluster: Cluster, name: string, call?: CallOptions): Promise<void> {
   const body = { apiVersion: "v1", kind: "Namespace", metadata: { name } };
-  await cluster.create({ type: NAMESPACE }, body, call).catch((error) => {
+  await cluster.create({ type: NAMESPACE_TYPE }, body, call).catch((error) => {
     if (!isConflict(error)) throw error;
   });
 }
@@ -75,7 +80,9 @@ export class KubernetesStore implements RecordStore {
 
   async list(call?: StoreCall): Promise<{ key: string; version: string }[]> {
     const options = { ...call, labelSelector: `${STORE_LABEL}=${this.#id}`, metadataOnly: true };
-    const { items } = await this.#explained(this.#cluster.list({ type: SECRET, namespace: this.#namespace }, options));
+    const { items } = await this.#explained(
+      this.#cluster.list({ type: SECRET_TYPE, namespace: this.#namespace }, options),
+    );
     const prefix = `${this.#name}.`;
     return items
       .filter(({ metadata }) => metadata.name.startsWith(prefix))
@@ -115,7 +122,7 @@ export class KubernetesStore implements RecordStore {
   }
 
   #secret(key: string): Address {
-    return { type: SECRET, namespace: this.#namespace, name: `${this.#name}.${key}` };
+    return { type: SECRET_TYPE, namespace: this.#namespace, name: `${this.#name}.${key}` };
   }
 
   #lease(): Address {

@@ -1,8 +1,9 @@
-import { ApiError, type KubeObject } from "@fairlead/kube";
+import { ApiError, type KubeObject, SECRET_TYPE } from "@fairlead/kube";
 import {
   type Backend,
   type BackendConfig,
   backendSchema,
+  DEFAULT_BACKEND_NAMESPACE,
   type Elsewhere,
   fail,
   formatTarget,
@@ -13,7 +14,7 @@ import {
   type TargetRef,
 } from "@fairlead/model";
 import { ClusterNote } from "./cluster-note.ts";
-import { DEFAULT_BACKEND_NAMESPACE, SECRET, STORE_LABEL } from "./kubernetes.ts";
+import { STORE_LABEL } from "./kubernetes.ts";
 import { LEDGER_KEY } from "./lock.ts";
 import { openBackend, type Surroundings } from "./open.ts";
 import { namingOf } from "./store.ts";
@@ -84,7 +85,8 @@ export class Whereabouts {
   async #secretsOf(target: TargetRef): Promise<KubeObject[]> {
     const options = { labelSelector: `${STORE_LABEL}=${namingOf(target).id}`, metadataOnly: true };
     const list = async (namespace?: string): Promise<KubeObject[] | undefined> =>
-      (await this.#surroundings.cluster().list({ type: SECRET, namespace }, options).catch(unlessForbidden))?.items;
+      (await this.#surroundings.cluster().list({ type: SECRET_TYPE, namespace }, options).catch(unlessForbidden))
+        ?.items;
     const likely = [...new Set([releaseNamespace(this.#config), DEFAULT_BACKEND_NAMESPACE])];
     return (await list()) ?? (await Promise.all(likely.map(list))).flatMap((items) => items ?? []);
   }

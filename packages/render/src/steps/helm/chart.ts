@@ -8,9 +8,9 @@ import type { Origin } from "./origin.ts";
 import { runHelm } from "./program.ts";
 import { remoteArchive } from "./remote.ts";
 import { type Traits, traitsOf } from "./traits.ts";
+import { EXACT_VERSION } from "./version.ts";
 
 const ARCHIVE = "chart.tgz";
-const EXACT_VERSION = /^v?\d+\.\d+\.\d+(?:[-+][\w.+-]+)?$/;
 
 export interface Chart {
   /** Equal for equal charts. */

@@ -1,6 +1,6 @@
-import type { KubeObject } from "@fairlead/kube";
+import { type KubeObject, POD_TYPE } from "@fairlead/kube";
 import { groupKind, memo, valueAt } from "@fairlead/model";
-import { configurationUsedBy, mayBelongTo, POD_TYPE } from "../health/pods.ts";
+import { configurationUsedBy, mayBelongTo } from "../health/pods.ts";
 import { runsPods } from "../health/rules.ts";
 import type { Outcome } from "../plan/outcome.ts";
 import type { Survey } from "../plan/survey.ts";

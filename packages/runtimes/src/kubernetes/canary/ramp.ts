@@ -1,4 +1,4 @@
-import { type KubeObject, pause } from "@fairlead/kube";
+import { type KubeObject, POD_TYPE, pause } from "@fairlead/kube";
 import {
   type ApplyContext,
   type AppRelease,
@@ -12,7 +12,7 @@ import {
   valueAt,
 } from "@fairlead/model";
 import { currentTroubles } from "../health/diagnose.ts";
-import { mayBelongTo, POD_TYPE } from "../health/pods.ts";
+import { mayBelongTo } from "../health/pods.ts";
 import { Waiter } from "../health/wait.ts";
 import { type Item, refOf } from "../item.ts";
 import { unlessForbidden } from "../refusal.ts";

@@ -1,11 +1,10 @@
-import type { ApiType, Cluster, KubeObject } from "@fairlead/kube";
+import { type ApiType, type Cluster, type KubeObject, POD_TYPE, SECRET_TYPE } from "@fairlead/kube";
 import { FairleadError, type Masker } from "@fairlead/model";
 import { learnSecretValues } from "../secrets.ts";
-import { configurationUsedBy, isCurrent, mayBelongTo, POD_TYPE, type Trouble, troubleOf } from "./pods.ts";
+import { configurationUsedBy, isCurrent, mayBelongTo, type Trouble, troubleOf } from "./pods.ts";
 import { runsPods } from "./rules.ts";
 
 const EVENT_TYPE: ApiType = { apiVersion: "v1", kind: "Event", plural: "events", namespaced: true };
-const SECRET_TYPE: ApiType = { apiVersion: "v1", kind: "Secret", plural: "secrets", namespaced: true };
 const SHOWN_EVENTS = 5;
 const SHOWN_LOG_LINES = 20;
 const BUDGET_MS = 5_000;

@@ -4,7 +4,6 @@ import { REVISION_ANNOTATION, TEMPLATE_GENERATION_ANNOTATION } from "../labels.t
 import { listAt } from "../visible.ts";
 import { isStale } from "./rules.ts";
 
-export const POD_TYPE: ApiType = { apiVersion: "v1", kind: "Pod", plural: "pods", namespaced: true };
 const REPLICA_SET_TYPE: ApiType = {
   apiVersion: "apps/v1",
   kind: "ReplicaSet",

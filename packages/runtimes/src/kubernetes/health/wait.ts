@@ -1,4 +1,4 @@
-import { type Address, type Cluster, type KubeObject, pause } from "@fairlead/kube";
+import { type Address, type Cluster, type KubeObject, POD_TYPE, pause } from "@fairlead/kube";
 import { type ApplyContext, fail, type Masker, valueAt } from "@fairlead/model";
 import type { Item } from "../item.ts";
 import { removesItself } from "../kinds.ts";
@@ -6,7 +6,7 @@ import { OWNER_LABEL } from "../labels.ts";
 import { unlessForbidden } from "../refusal.ts";
 import { currentTroubles, diagnose } from "./diagnose.ts";
 import { type Judge, Judges } from "./judge.ts";
-import { configurationUsedBy, POD_TYPE, type Trouble } from "./pods.ts";
+import { configurationUsedBy, type Trouble } from "./pods.ts";
 import { failed, type Health, progressing, READY, runsPods } from "./rules.ts";
 import { Watcher } from "./watcher.ts";
 

@@ -1,4 +1,4 @@
-import type { KubeObject } from "@fairlead/kube";
+import { type KubeObject, NAMESPACE_TYPE } from "@fairlead/kube";
 import { digest, formatId, groupBy, identityOf, memo, type Resource, type Step } from "@fairlead/model";
 import { type Item, itemOf, refOf } from "../item.ts";
 import { NAMESPACE } from "../kinds.ts";
@@ -10,7 +10,6 @@ import { withRestarts } from "./restarts.ts";
 import type { Survey } from "./survey.ts";
 import { type Pending, whyUnchecked } from "./unchecked.ts";
 
-const NAMESPACE_TYPE = { apiVersion: "v1", kind: NAMESPACE, plural: "namespaces", namespaced: false };
 const NOTHING_PENDING: Pending = {
   namespace: false,
   definition: false,

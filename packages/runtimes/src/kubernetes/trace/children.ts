@@ -1,6 +1,5 @@
-import type { ApiType, KubeObject } from "@fairlead/kube";
+import { type ApiType, type KubeObject, POD_TYPE } from "@fairlead/kube";
 import { FairleadError, groupBy, groupKind, isObject, memo, valueAt } from "@fairlead/model";
-import { POD_TYPE } from "../health/pods.ts";
 import { CUSTOM_TIER, JOB, tierOf } from "../kinds.ts";
 import { hasStatus } from "../refusal.ts";
 import { listAt } from "../visible.ts";
