@@ -95,7 +95,7 @@ function replaceIn(parent: Json | undefined, [segment, ...rest]: Path, value: Js
 }
 
 /** A copy with the value set, or removed if undefined. Missing objects on the way are made; list items are not. */
-export function withValue<T extends JsonObject>(root: T, path: Path, value: Json | undefined): T {
+export function withValue<T extends JsonObject | Json[]>(root: T, path: Path, value: Json | undefined): T {
   return replaceIn(root, path, value) as T;
 }
 

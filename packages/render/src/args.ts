@@ -1,5 +1,5 @@
-import { fail, type Json, type JsonObject, parseYamlStream } from "@fairlead/model";
-import { mergeDeep, withValueAt } from "./values.ts";
+import { fail, type Json, type JsonObject, parseYamlStream, withValue } from "@fairlead/model";
+import { mergeDeep } from "./values.ts";
 
 function parseValue(key: string, text: string): Json {
   const documents = parseYamlStream(text, `the arg ${key}`, { strictKeys: true });
@@ -14,6 +14,6 @@ export function parseArgs(pairs: string[]): JsonObject {
     const key = pair.slice(0, Math.max(0, pair.indexOf("="))).trim();
     const path = key.split(".");
     if (path.includes("")) fail("bad-arg", `Arg number ${index + 1} is not key=value, as in db.replicas=3.`);
-    return mergeDeep(args, withValueAt({}, path, parseValue(key, pair.slice(pair.indexOf("=") + 1))) as JsonObject);
+    return mergeDeep(args, withValue({}, path, parseValue(key, pair.slice(pair.indexOf("=") + 1))));
   }, {});
 }

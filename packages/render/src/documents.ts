@@ -1,7 +1,8 @@
-import type { GeneratedLines } from "@fairlead/model";
 import {
   checkDensity,
   FairleadError,
+  type GeneratedLines,
+  type IndexPath,
   isObject,
   type Json,
   type JsonObject,
@@ -16,7 +17,6 @@ import {
 import { throwIfAny, userProblems } from "./problems.ts";
 import { type OnSecret, reportSecretValues } from "./secrets.ts";
 import { type Source, within } from "./source.ts";
-import type { Path } from "./values.ts";
 
 const MAX_JSON_DEPTH = 200;
 
@@ -27,7 +27,7 @@ export interface Manifest {
   place?: Place;
   /** Present when it stands in a user's file as it is. */
   source?: Source;
-  unstable?: Path[];
+  unstable?: IndexPath[];
   generatedLines?: Record<string, GeneratedLines>;
   /** Decrypted values that went into it. */
   secrets?: string[];

@@ -1,6 +1,8 @@
 import {
   compileCel,
   fail,
+  formatPath,
+  type IndexPath,
   isObject,
   type Json,
   type JsonObject,
@@ -11,7 +13,7 @@ import {
 } from "@fairlead/model";
 import { placed, throwIfAny, userProblems } from "./problems.ts";
 import { locate, type Source } from "./source.ts";
-import { childrenOf, formatPath, type Path } from "./values.ts";
+import { childrenOf } from "./values.ts";
 
 export const OPENING = "${{";
 /** CEL strings, in which braces mean nothing, and braces. */
@@ -68,7 +70,7 @@ export class Expressions {
   /** Returns `value` itself when it holds no expression. */
   async evaluate(value: Json, variables: JsonObject, source: Source): Promise<Json> {
     const problems: Problem[] = [];
-    const visit = async (item: Json, path: Path): Promise<Json> => {
+    const visit = async (item: Json, path: IndexPath): Promise<Json> => {
       if (!hasExpression(item)) return item;
       if (Array.isArray(item)) return Promise.all(item.map((child, index) => visit(child, [...path, index])));
       if (isObject(item)) {

@@ -1,10 +1,12 @@
 import {
   type FixedImage,
   fail,
+  formatPath,
   groupOf,
   hasTag,
   type ImageOverride,
   type ImageSelector,
+  type IndexPath,
   isInFolder,
   type Json,
   type JsonObject,
@@ -12,17 +14,17 @@ import {
   type Resource,
   type Spec,
   type Step,
+  withValue,
 } from "@fairlead/model";
 import { fixedImageSchema, IMAGE_REFERENCE } from "./project/fleet-schema.ts";
 import { findingsOf } from "./project/validate.ts";
 import { containersOf } from "./resources/containers.ts";
-import { formatPath, type Path, withValueAt } from "./values.ts";
 
 /** A container of a spec. */
 export interface Slot {
   resource: Resource;
   step?: Step;
-  path: Path;
+  path: IndexPath;
   container: string;
   /** Its image, as the step rendered it. */
   written: string;
@@ -97,10 +99,7 @@ export function withImages(spec: Spec, images: Iterable<[Slot, string]>): Spec {
   const changed = new Map<Resource, JsonObject>();
   for (const [{ resource, path, written }, image] of images) {
     if (image === written) continue;
-    changed.set(
-      resource,
-      withValueAt(changed.get(resource) ?? resource.attributes, [...path, "image"], image) as JsonObject,
-    );
+    changed.set(resource, withValue(changed.get(resource) ?? resource.attributes, [...path, "image"], image));
   }
   if (changed.size === 0) return spec;
   const resources = spec.resources.map((resource) => {

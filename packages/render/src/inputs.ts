@@ -8,6 +8,7 @@ import {
   parseYamlDocuments,
   stepOptionsSchema,
   stringifyJson,
+  valueAt,
 } from "@fairlead/model";
 import { Checkout, isDirectory } from "./checkout.ts";
 import { userProblems } from "./problems.ts";
@@ -16,7 +17,6 @@ import type { StepConfig } from "./project/schema.ts";
 import { EXACT_VERSION } from "./steps/helm/version.ts";
 import { kindsOf, STEP_KINDS } from "./steps/kinds.ts";
 import type { StepContext } from "./steps/step-kind.ts";
-import { valueAt } from "./values.ts";
 
 /** The files that a step reads. Undefined where something else, such as a program or a download, has a say. */
 type Reads = string[] | undefined;

@@ -8,10 +8,10 @@ import {
   ProgramError,
   parseYamlDocuments,
   requirePrivilege,
+  valueAt,
   withTemporaryFolder,
 } from "@fairlead/model";
 import type { StepContext } from "./steps/step-kind.ts";
-import { valueAt } from "./values.ts";
 
 const INSTALL_HINT = "Install SOPS: https://getsops.io tells how.";
 const MAX_REASON_LENGTH = 600;

@@ -1,10 +1,10 @@
-import { type JsonObject, ownValue } from "@fairlead/model";
+import { type JsonObject, ownValue, valueAt } from "@fairlead/model";
 import type * as z from "zod";
 import { findingsOf, throwFindings } from "../project/validate.ts";
 import { reportCredentials } from "../secrets.ts";
 import { type Source, within } from "../source.ts";
 import type { StepContext } from "../steps/step-kind.ts";
-import { mergeDeep, valueAt } from "../values.ts";
+import { mergeDeep } from "../values.ts";
 import { DEFAULT_BLOCK, type ModuleSettings } from "./settings.ts";
 
 export function settingsOf(module: string, { workspace }: StepContext): ModuleSettings[string] {

@@ -1,8 +1,8 @@
 import { randomInt } from "node:crypto";
-import { fail } from "@fairlead/model";
+import { fail, formatPath, type IndexPath } from "@fairlead/model";
 import type { Manifest } from "../documents.ts";
 import { isSecret, type OnSecret } from "../secrets.ts";
-import { formatPath, type Path, stringsIn } from "../values.ts";
+import { stringsIn } from "../values.ts";
 
 /** Safe unquoted in a URL, a shell and SQL. */
 const ALPHABET = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789";
@@ -32,7 +32,7 @@ export class GeneratedSecrets {
   mark(manifests: Manifest[]): Manifest[] {
     const placed = new Set<string>();
     return manifests.map((manifest) => {
-      const unstable: Path[] = [];
+      const unstable: IndexPath[] = [];
       for (const [text, path] of stringsIn(manifest.object)) {
         const inData = isSecret(manifest.object) && path[0] === "data";
         const plain = inData ? Buffer.from(text, "base64").toString() : text;

@@ -1,6 +1,7 @@
 import {
   FairleadError,
   fail,
+  formatPath,
   type Json,
   type JsonObject,
   parseJson,
@@ -18,7 +19,6 @@ import { reportCredentials, reportSecretValues } from "../secrets.ts";
 import type { Source } from "../source.ts";
 import { helmSchema } from "../steps/helm/schema.ts";
 import type { StepContext, StepOutput } from "../steps/step-kind.ts";
-import { formatPath } from "../values.ts";
 import { BUILT_IN_MODULES, type LoadedModule } from "./built-in.ts";
 import { configOf, settingsOf } from "./config.ts";
 import { GeneratedSecrets } from "./generated.ts";

@@ -10,6 +10,7 @@ import {
   parseId,
   problem,
   type Resource,
+  valueAt,
 } from "@fairlead/model";
 import type { Manifest } from "../documents.ts";
 import type { Patcher } from "../modules/module.ts";
@@ -19,7 +20,6 @@ import { containersOf } from "../resources/containers.ts";
 import { normalize } from "../resources/normalize.ts";
 import { type OnSecret, reportCredentials, reportSecretValues } from "../secrets.ts";
 import type { Patch } from "../steps/step-kind.ts";
-import { valueAt } from "../values.ts";
 import { type DocumentPatch, patchDocument, payloadOf } from "./document.ts";
 import { envOf, hasPodTemplate, isWorkload, patchWorkload } from "./workload.ts";
 

@@ -1,10 +1,9 @@
-import { isObject, type JsonObject, withValue } from "@fairlead/model";
+import { formatPath, type IndexPath, isObject, type JsonObject, valueAt, withValue } from "@fairlead/model";
 import type { Patcher } from "../modules/module.ts";
 import { containersOf } from "../resources/containers.ts";
-import { formatPath, type Path, valueAt } from "../values.ts";
 
 /** Where an object's Pods are described: the object itself for a Pod, and deeper for a CronJob or a custom kind. */
-function podTemplatesOf(object: JsonObject): Path[] {
+function podTemplatesOf(object: JsonObject): IndexPath[] {
   const templates = containersOf(object)
     .filter(([, path]) => path.at(-2) === "containers" && path.at(-3) === "spec")
     .map(([, path]) => path.slice(0, -3))
@@ -32,7 +31,7 @@ function patchEnv(env: JsonObject[], patches: NonNullable<Patcher["environments"
   return [...added, ...env.map((own) => byName.get(String(own.name)) ?? own)].filter(({ remove }) => !remove);
 }
 
-function withEntries(object: JsonObject, path: Path, entries: Record<string, string> = {}): JsonObject {
+function withEntries(object: JsonObject, path: IndexPath, entries: Record<string, string> = {}): JsonObject {
   if (Object.keys(entries).length === 0) return object;
   return withValue(object, path, { ...(valueAt(object, path) as JsonObject), ...entries });
 }

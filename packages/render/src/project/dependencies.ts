@@ -1,7 +1,6 @@
-import { fail, findCycle, formatTarget, isObject, type JsonObject, type Target } from "@fairlead/model";
+import { fail, findCycle, formatTarget, isObject, type JsonObject, type Target, valueAt } from "@fairlead/model";
 import { userProblems } from "../problems.ts";
 import type { Dependency } from "../steps/app/schema.ts";
-import { valueAt } from "../values.ts";
 import type { Project } from "./load.ts";
 import type { StepConfig } from "./schema.ts";
 import { suggest } from "./suggest.ts";

@@ -1,7 +1,6 @@
-import { type JsonObject, type Resource, withValue } from "@fairlead/model";
+import { type JsonObject, type Resource, valueAt, withValue } from "@fairlead/model";
 import * as z from "zod";
 import { namespaceSchema } from "../field-schemas.ts";
-import { valueAt } from "../values.ts";
 
 const entriesSchema = z.record(z.string(), z.string()).optional();
 

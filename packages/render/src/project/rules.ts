@@ -1,7 +1,7 @@
-import type { JsonObject } from "@fairlead/model";
+import type { IndexPath, JsonObject } from "@fairlead/model";
 import { hasExpression, OPENING } from "../expressions.ts";
 import { kindsOf, STEP_KINDS } from "../steps/kinds.ts";
-import { type Path, stringsIn } from "../values.ts";
+import { stringsIn } from "../values.ts";
 import type { ProjectConfig, StepConfig } from "./schema.ts";
 import { suggest } from "./suggest.ts";
 import type { Finding } from "./validate.ts";
@@ -9,15 +9,15 @@ import type { Finding } from "./validate.ts";
 interface Node {
   name: string;
   dependsOn: string[];
-  path: Path;
+  path: IndexPath;
 }
 
 /** A step's name and order are fixed, so that they are the same for every target. */
-function takesExpressions([top, , field]: Path): boolean {
+function takesExpressions([top, , field]: IndexPath): boolean {
   return top === "steps" && field !== undefined && field !== "name" && field !== "dependsOn";
 }
 
-function isArg(path: Path): boolean {
+function isArg(path: IndexPath): boolean {
   const [field, key] = path[0] === "targets" ? path.slice(2) : path;
   return field === "args" && key !== undefined;
 }

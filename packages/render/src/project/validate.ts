@@ -1,13 +1,12 @@
-import { type Json, problem } from "@fairlead/model";
+import { formatPath, type IndexPath, type Json, problem, valueAt } from "@fairlead/model";
 import type * as z from "zod";
 import { throwIfAny } from "../problems.ts";
 import { locate, type Source } from "../source.ts";
-import { formatPath, type Path, valueAt } from "../values.ts";
 import { suggest } from "./suggest.ts";
 
 /** Something wrong with the value at `path`. `message` goes on from the path's name. */
 export interface Finding {
-  path: Path;
+  path: IndexPath;
   message: string;
 }
 
@@ -52,7 +51,7 @@ export function findingsOf(schema: z.ZodType, value: Json, isDeferred?: (text: s
   // Compiling a parser costs more than it saves on one small file.
   const issues = schema.safeParse(value, { error: describe, jitless: true }).error?.issues ?? [];
   return issues.flatMap((issue) => {
-    const path = issue.path as Path;
+    const path = issue.path as IndexPath;
     const found = valueAt(value, path);
     if (typeof found === "string" && isDeferred?.(found)) return [];
     if (issue.code !== "unrecognized_keys") return [{ path, message: issue.message }];

@@ -1,7 +1,6 @@
-import { isObject, type Json, type JsonObject, leavesOf } from "@fairlead/model";
+import { type IndexPath, isObject, type Json, type JsonObject, leavesOf } from "@fairlead/model";
 import { isSecret } from "../secrets.ts";
 import { isEncrypted } from "../sops.ts";
-import type { Path } from "../values.ts";
 
 const CIPHERTEXT = /ENC\[AES256_GCM,data:[^,\s]*,iv:[^,\s]+,tag:[^,\s]+,type:\w+\]/;
 
@@ -10,7 +9,7 @@ function holdsCiphertext(value: Json | undefined): boolean {
 }
 
 /** Where an object holds what SOPS encrypted, be it in the base64 that a Kustomize generator makes of a file. */
-export function findCiphertext(object: JsonObject): Path | undefined {
+export function findCiphertext(object: JsonObject): IndexPath | undefined {
   const field = isSecret(object) ? "data" : "binaryData";
   const encoded = Object.entries(isObject(object[field]) ? object[field] : {});
   const [key] = encoded.find(([, value]) => holdsCiphertext(Buffer.from(String(value), "base64").toString())) ?? [];

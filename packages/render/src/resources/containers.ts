@@ -1,12 +1,11 @@
-import type { Json, JsonObject } from "@fairlead/model";
-import type { Path } from "../values.ts";
+import type { IndexPath, Json, JsonObject } from "@fairlead/model";
 
 const CONTAINER_LISTS = new Set(["containers", "initContainers", "ephemeralContainers"]);
 
 /** Every container of an object of any kind, wherever its Pod templates lie. */
-export function containersOf(object: JsonObject): [JsonObject, Path][] {
-  const found: [JsonObject, Path][] = [];
-  const path: Path = [];
+export function containersOf(object: JsonObject): [JsonObject, IndexPath][] {
+  const found: [JsonObject, IndexPath][] = [];
+  const path: IndexPath = [];
   const visit = (value: Json | undefined, key: string | number): void => {
     if (typeof value !== "object" || value === null) return;
     const isContainer = typeof key === "number" && CONTAINER_LISTS.has(String(path.at(-1)));

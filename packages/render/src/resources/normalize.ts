@@ -1,7 +1,6 @@
-import { isObject, type JsonObject, schemeOf } from "@fairlead/model";
+import { formatPath, type IndexPath, isObject, type JsonObject, schemeOf } from "@fairlead/model";
 import type { Manifest } from "../documents.ts";
 import { isSecret } from "../secrets.ts";
-import { formatPath, type Path } from "../values.ts";
 import { findRepeats } from "./repeats.ts";
 
 const SERVER_METADATA = [
@@ -20,9 +19,9 @@ const SERVER_ANNOTATIONS = ["kubectl.kubernetes.io/last-applied-configuration", 
 export interface Defect {
   code: string;
   message: string;
-  path: Path;
+  path: IndexPath;
   /** A second spot that it is about. */
-  also?: Path;
+  also?: IndexPath;
 }
 
 function without(object: JsonObject, keys: string[]): JsonObject {
@@ -44,7 +43,7 @@ function cleanMetadata(written: JsonObject, namespace: string | undefined): Json
 /** The server does not track who owns a key of `stringData`, so one removed from there would live on in `data`. */
 function foldSecret(secret: JsonObject, defects: Defect[]): JsonObject {
   const data = new Map<string, string>();
-  const refuse = (path: Path, how: string): void => {
+  const refuse = (path: IndexPath, how: string): void => {
     defects.push({ code: "invalid-secret", path, message: `has a bad ${formatPath(path)}: ${how}` });
   };
   for (const field of ["data", "stringData"]) {

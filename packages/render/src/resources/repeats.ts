@@ -1,6 +1,5 @@
-import { groupOf, isObject, type Json, type JsonObject } from "@fairlead/model";
+import { groupOf, type IndexPath, isObject, type Json, type JsonObject, valueAt } from "@fairlead/model";
 import type { Manifest } from "../documents.ts";
-import { type Path, valueAt } from "../values.ts";
 import { containersOf } from "./containers.ts";
 
 /** A custom resource's lists may allow repeats, so those are left to the server. */
@@ -8,11 +7,11 @@ const WORKLOAD_GROUPS = new Set(["", "apps", "batch"]);
 
 export interface Repeat {
   what: string;
-  first: Path;
-  second: Path;
+  first: IndexPath;
+  second: IndexPath;
 }
 
-function repeatsIn(list: Json | undefined, path: Path, describe: (item: JsonObject) => string): Repeat[] {
+function repeatsIn(list: Json | undefined, path: IndexPath, describe: (item: JsonObject) => string): Repeat[] {
   if (!Array.isArray(list) || list.length < 2) return [];
   const seen = new Map<string, number>();
   return list.flatMap((item, index) => {

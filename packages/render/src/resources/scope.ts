@@ -1,7 +1,6 @@
-import { type Capabilities, groupKind, groupOf } from "@fairlead/model";
+import { type Capabilities, groupKind, groupOf, valueAt } from "@fairlead/model";
 import type { Manifest } from "../documents.ts";
 import { allOrProblems } from "../problems.ts";
-import { valueAt } from "../values.ts";
 
 /** The built-in cluster-scoped kinds, by API group. */
 const CLUSTER_SCOPED: Record<string, string> = {

@@ -2,7 +2,9 @@ import {
   type Capabilities,
   fail,
   formatId,
+  formatPath,
   formatPlace,
+  type IndexPath,
   identityOf,
   isObject,
   type JsonObject,
@@ -16,7 +18,6 @@ import type { Manifest } from "../documents.ts";
 import { NAMESPACE } from "../field-schemas.ts";
 import { isSecret } from "../secrets.ts";
 import { locate } from "../source.ts";
-import { formatPath, type Path } from "../values.ts";
 import { findCiphertext } from "./ciphertext.ts";
 import { type Defect, normalize } from "./normalize.ts";
 import { findScopes } from "./scope.ts";
@@ -85,7 +86,7 @@ async function problemOf(defect: Defect, { source, object }: Manifest, place: Pl
   return problem(defect.code, `${id ?? `This ${object.kind}`} ${defect.message}${other}`, about);
 }
 
-export function unstablePaths({ object, unstable }: Manifest): Path[] | undefined {
+export function unstablePaths({ object, unstable }: Manifest): IndexPath[] | undefined {
   return unstable?.map((path) => (isSecret(object) && path[0] === "stringData" ? path.with(0, "data") : path));
 }
 

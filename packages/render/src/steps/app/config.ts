@@ -1,9 +1,9 @@
-import { dumpYaml, fail, isObject, type JsonObject, schemeOf } from "@fairlead/model";
+import { dumpYaml, fail, formatPath, isObject, type JsonObject, schemeOf } from "@fairlead/model";
 import type { EnvVar } from "../../modules/module.ts";
 import { variableName } from "../../modules/schemas.ts";
 import { findSettings, readSettings } from "../../project/settings-file.ts";
 import { reportCredentials } from "../../secrets.ts";
-import { formatPath, mergeDeep, stringsIn } from "../../values.ts";
+import { mergeDeep, stringsIn } from "../../values.ts";
 import type { StepContext } from "../step-kind.ts";
 import type { App } from "./settings.ts";
 import { namesOf } from "./target-names.ts";

@@ -1,10 +1,9 @@
-import { equalJson, fail, formatTarget, type JsonObject, problem } from "@fairlead/model";
+import { equalJson, fail, formatTarget, type JsonObject, problem, valueAt } from "@fairlead/model";
 import { hasExpression } from "../../expressions.ts";
 import type { EnvVar, Port } from "../../modules/module.ts";
 import { variableName } from "../../modules/schemas.ts";
 import { findProvider, type Provider } from "../../project/dependencies.ts";
 import { suggest } from "../../project/suggest.ts";
-import { valueAt } from "../../values.ts";
 import type { StepContext } from "../step-kind.ts";
 import type { Dependency } from "./schema.ts";
 import type { App } from "./settings.ts";

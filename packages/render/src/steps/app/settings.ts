@@ -1,11 +1,11 @@
-import type { JsonObject } from "@fairlead/model";
+import type { IndexPath, JsonObject } from "@fairlead/model";
 import { configOf } from "../../modules/config.ts";
 import { APP_DEFAULTS } from "../../modules/settings.ts";
 import { suggest } from "../../project/suggest.ts";
 import { type Finding, parseValid, throwFindings } from "../../project/validate.ts";
 import { reportCredentials } from "../../secrets.ts";
 import { type Source, within } from "../../source.ts";
-import { mergeDeep, type Path } from "../../values.ts";
+import { mergeDeep } from "../../values.ts";
 import type { StepContext } from "../step-kind.ts";
 import { appSchema, defaultsSchema, type WrittenApp } from "./schema.ts";
 import { namesOf, targetNamesIn } from "./target-names.ts";
@@ -19,7 +19,7 @@ export interface App extends Omit<WrittenApp, "targets" | "type"> {
 
 const ONLY_FOR = { scale: "service", ingress: "service", rollout: "service", schedule: "cron", timeZone: "cron" };
 
-function repeats(list: { name: string }[] | undefined, path: Path): Finding[] {
+function repeats(list: { name: string }[] | undefined, path: IndexPath): Finding[] {
   return (list ?? []).flatMap(({ name }, index, all) =>
     all.findIndex((other) => other.name === name) < index
       ? [{ path: [...path, index, "name"], message: `repeats "${name}"` }]

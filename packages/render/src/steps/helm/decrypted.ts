@@ -1,6 +1,5 @@
-import { FairleadError, type Json, leavesOf } from "@fairlead/model";
+import { FairleadError, leavesOf, valueAt, withValue } from "@fairlead/model";
 import type { Manifest } from "../../documents.ts";
-import { valueAt, withValueAt } from "../../values.ts";
 import type { ProgramContext } from "../step-kind.ts";
 import type { Job } from "./job.ts";
 import { renderJob } from "./rendering.ts";
@@ -23,14 +22,11 @@ function altered(text: string): string {
 export async function withSecrets(manifests: Manifest[], job: Job, context: ProgramContext): Promise<Manifest[]> {
   const { documents, secrets } = job.values;
   if (secrets.length === 0) return manifests;
-  const others = leavesOf(documents, (leaf) => typeof leaf === "string" && secrets.includes(leaf)).reduce<Json>(
-    (all, { path, leaf }) => withValueAt(all, path, altered(leaf as string)),
+  const others = leavesOf(documents, (leaf) => typeof leaf === "string" && secrets.includes(leaf)).reduce(
+    (all, { path, leaf }) => withValue(all, path, altered(leaf as string)),
     documents,
   );
-  const probe = await renderJob(
-    { ...job, lint: false, values: valuesOf(others as Json[]) },
-    { ...context, onSecret() {} },
-  ).then(
+  const probe = await renderJob({ ...job, lint: false, values: valuesOf(others) }, { ...context, onSecret() {} }).then(
     (rendering) => rendering.manifests,
     (error) => {
       // A chart that refuses them leaves the values themselves to go by.

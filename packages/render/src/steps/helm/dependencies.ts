@@ -1,7 +1,14 @@
 import { join, resolve } from "node:path";
-import { decodeText, fail, helmReason, isObject, parseYamlDocuments, withTemporaryFolder } from "@fairlead/model";
+import {
+  decodeText,
+  fail,
+  helmReason,
+  isObject,
+  parseYamlDocuments,
+  valueAt,
+  withTemporaryFolder,
+} from "@fairlead/model";
 import { Checkout } from "../../checkout.ts";
-import { valueAt } from "../../values.ts";
 import type { StepContext } from "../step-kind.ts";
 import { type ChartFiles, readChartFolder, writeChartFiles } from "./chart-files.ts";
 import { knownRepositories, refuseDownloadIfUntrusted, useRepositories } from "./download.ts";

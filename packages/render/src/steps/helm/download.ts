@@ -1,7 +1,14 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { fail, helmReason, parseYamlDocuments, readText, requirePrivilege, withTemporaryFolder } from "@fairlead/model";
-import { valueAt } from "../../values.ts";
+import {
+  fail,
+  helmReason,
+  parseYamlDocuments,
+  readText,
+  requirePrivilege,
+  valueAt,
+  withTemporaryFolder,
+} from "@fairlead/model";
 import type { StepContext } from "../step-kind.ts";
 import type { ChartFiles } from "./chart-files.ts";
 import type { Origin } from "./origin.ts";

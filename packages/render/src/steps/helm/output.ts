@@ -1,9 +1,8 @@
 import { posix } from "node:path";
-import { dumpYaml, fail, type Place, type Problem, requirePrivilege, stringifyJson } from "@fairlead/model";
+import { dumpYaml, fail, type Place, type Problem, requirePrivilege, stringifyJson, valueAt } from "@fairlead/model";
 import { Checkout } from "../../checkout.ts";
 import { type Manifest, manifestsOfOutput } from "../../documents.ts";
 import { allOrProblems } from "../../problems.ts";
-import { valueAt } from "../../values.ts";
 import type { ProgramContext } from "../step-kind.ts";
 import type { Chart } from "./chart.ts";
 import { keyOf } from "./unstable.ts";

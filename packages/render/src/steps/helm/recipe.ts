@@ -8,11 +8,11 @@ import {
   type Rerendered,
   schemeOf,
   stringifyJson,
+  valueAt,
 } from "@fairlead/model";
 import type { Manifest } from "../../documents.ts";
 import { normalize } from "../../resources/normalize.ts";
 import { unstablePaths } from "../../resources/settle.ts";
-import { valueAt } from "../../values.ts";
 import type { ProgramContext } from "../step-kind.ts";
 import { decodeChartFiles, encodeChartFiles } from "./chart-files.ts";
 import type { Job } from "./job.ts";

@@ -1,6 +1,5 @@
-import { differingLeaves, type GeneratedLines, generatedLinesOf } from "@fairlead/model";
+import { differingLeaves, type GeneratedLines, generatedLinesOf, valueAt } from "@fairlead/model";
 import type { Manifest } from "../../documents.ts";
-import { valueAt } from "../../values.ts";
 
 export function keyOf({ object }: Manifest): string {
   return [object.kind, valueAt(object, ["metadata", "namespace"]), valueAt(object, ["metadata", "name"])].join(" ");

@@ -1,9 +1,9 @@
 import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { fail, type Json, parseYamlDocuments, requirePrivilege } from "@fairlead/model";
+import { fail, type IndexPath, type Json, parseYamlDocuments, requirePrivilege, valueAt } from "@fairlead/model";
 import { isDirectory } from "../../checkout.ts";
 import { placed, throwIfAny, userProblems } from "../../problems.ts";
-import { type Path, stringsIn, valueAt } from "../../values.ts";
+import { stringsIn } from "../../values.ts";
 import type { StepContext } from "../step-kind.ts";
 
 const FILE_NAMES = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
@@ -55,7 +55,7 @@ export function traceInputs(top: string, { checkout, untrusted, allow, onSecret 
     return path;
   };
 
-  const visitString = (text: string, at: Path, isSecret: boolean, file: string, folder: string): void => {
+  const visitString = (text: string, at: IndexPath, isSecret: boolean, file: string, folder: string): void => {
     const field = String(at.findLast((key) => typeof key === "string"));
     const value = /^(?:files|literals)$/i.test(field) ? text.slice(text.indexOf("=") + 1) : text;
     if (isSecret && field === "literals") onSecret(value);
