@@ -6,6 +6,7 @@ import {
   formatPath,
   type IndexPath,
   isObject,
+  isSecret,
   type Json,
   type JsonObject,
   leavesOf,
@@ -74,8 +75,8 @@ const found = new WeakMap<JsonObject, Found[]>();
 /** Targets share equal renders, so each is searched once. */
 export function referencesIn({ attributes }: Pick<Resource, "attributes">): Found[] {
   return memo(found, attributes, () => {
-    const { apiVersion, kind, data } = attributes;
-    const entries = apiVersion === "v1" && kind === "Secret" && isObject(data) ? Object.entries(data) : [];
+    const { data } = attributes;
+    const entries = isSecret(attributes) && isObject(data) ? Object.entries(data) : [];
     const inData = entries.flatMap(([key, encoded]): Found[] => {
       const reference = Buffer.from(String(encoded), "base64").toString();
       return schemeOf(reference) ? [{ path: ["data", key], reference, encoded: true }] : [];

@@ -11,6 +11,7 @@ import {
   locatedId,
   locatedIdentity,
   Masker,
+  MIN_EMBEDDED_LENGTH,
   type PlannedChange,
   type Resource,
   type ResourceRecord,
@@ -23,9 +24,6 @@ import {
 } from "@fairlead/model";
 import type { Site } from "./references.ts";
 import { stablePath } from "./stable-path.ts";
-
-/** Shorter values may be missed by the masker inside other text, so that text is hidden whole. */
-const MIN_EMBEDDED_LENGTH = 8;
 
 type Places = Record<string, SecretPlace[]>;
 
@@ -57,6 +55,7 @@ function newKey(): string {
 }
 
 function isWhole({ value, embedded }: Site): boolean {
+  // The masker may miss a short value inside other text, so that text is hidden whole.
   return !embedded || embedded.some((secret) => secret === value || secret.trim().length < MIN_EMBEDDED_LENGTH);
 }
 

@@ -1,4 +1,5 @@
 import { createHash } from "node:crypto";
+import type { JsonObject } from "./json.ts";
 
 export interface ObjectRef {
   apiVersion: string;
@@ -29,6 +30,10 @@ export function groupOf(apiVersion: string): string {
 export function groupKind({ apiVersion, kind }: { apiVersion: string; kind: string }): string {
   const group = groupOf(apiVersion);
   return group ? `${kind}.${group}` : kind;
+}
+
+export function isSecret(object: JsonObject | undefined): boolean {
+  return object?.kind === "Secret" && object.apiVersion === "v1";
 }
 
 /** The id less its API version: equal for two ids of one object. */

@@ -5,7 +5,7 @@ export const MASK = "(secret)";
 /** Shorter values occur everywhere by chance. They are still hidden inside a Secret. */
 const MIN_LENGTH = 4;
 /** Below this, a value counts only as a whole word. */
-const MIN_EMBEDDED_LENGTH = 8;
+export const MIN_EMBEDDED_LENGTH = 8;
 /** A line of a secret file that is quoted alone. Shorter ones are mostly syntax. */
 const MIN_LINE_LENGTH = 16;
 const KEYWORDS = new Set(["true", "false", "null", "none"]);

@@ -60,7 +60,3 @@ export function reportSecretValues(document: Json | undefined, onSecret: OnSecre
     if (decoded && !decoded.includes("\uFFFD")) onSecret(decoded);
   });
 }
-
-export function isSecret({ apiVersion, kind }: JsonObject): boolean {
-  return apiVersion === "v1" && kind === "Secret";
-}

@@ -1,4 +1,4 @@
-import { Clusters, loadKubeconfig } from "@fairlead/kube";
+import { Clusters, loadKubeconfig, SECRET_TYPE } from "@fairlead/kube";
 import { fail, isObject, type JsonObject, stringifyJson } from "@fairlead/model";
 import { type Config, type Deployment, sourceName } from "./load.ts";
 
@@ -51,8 +51,7 @@ async function readSecret(own: Kubeconfig, { name, key }: { name: string; key: s
   try {
     const cluster = clusters.connect(undefined, {});
     const namespace = cluster.capabilities.defaultNamespace;
-    const type = { apiVersion: "v1", kind: "Secret", plural: "secrets", namespaced: true };
-    const data = (await cluster.get({ type, namespace, name }))?.data;
+    const data = (await cluster.get({ type: SECRET_TYPE, namespace, name }))?.data;
     const value = isObject(data) ? data[key] : undefined;
     if (!value) fail("kubeconfig-missing", `There is no Secret ${namespace}/${name} with the key ${key}. Create it.`);
     return Buffer.from(String(value), "base64").toString();

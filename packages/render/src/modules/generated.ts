@@ -1,7 +1,7 @@
 import { randomInt } from "node:crypto";
-import { fail, formatPath, type IndexPath } from "@fairlead/model";
+import { fail, formatPath, type IndexPath, isSecret } from "@fairlead/model";
 import type { Manifest } from "../documents.ts";
-import { isSecret, type OnSecret } from "../secrets.ts";
+import type { OnSecret } from "../secrets.ts";
 import { stringsIn } from "../values.ts";
 
 /** Safe unquoted in a URL, a shell and SQL. */

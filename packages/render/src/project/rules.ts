@@ -1,4 +1,4 @@
-import type { IndexPath, JsonObject } from "@fairlead/model";
+import { findCycle, type IndexPath, type JsonObject } from "@fairlead/model";
 import { hasExpression, OPENING } from "../expressions.ts";
 import { kindsOf, STEP_KINDS } from "../steps/kinds.ts";
 import { stringsIn } from "../values.ts";
@@ -23,25 +23,26 @@ function isArg(path: IndexPath): boolean {
 }
 
 function checkOrder(nodes: Node[], noun: string): Finding[] {
-  const findings: Finding[] = [];
   const byName = new Map(nodes.map((node) => [node.name, node]));
-  const done = new Set<Node>();
-  const visit = (node: Node, trail: string[]): void => {
-    if (done.has(node)) return;
-    for (const [index, name] of node.dependsOn.entries()) {
-      const path = [...node.path, "dependsOn", index];
-      const next = byName.get(name);
-      if (trail.includes(name)) {
-        findings.push({ path, message: `makes a cycle: ${[...trail.slice(trail.indexOf(name)), name].join(" -> ")}` });
-      } else if (next) visit(next, [...trail, name]);
-      else if (!name.includes("/")) {
-        findings.push({ path, message: `names the unknown ${noun} "${name}". ${suggest(name, [...byName.keys()])}` });
-      }
-    }
-    done.add(node);
-  };
-  for (const node of nodes) visit(node, [node.name]);
-  return findings;
+  const names = [...byName.keys()];
+  const unknown = nodes.flatMap(({ dependsOn, path }) =>
+    dependsOn.flatMap((name, index) =>
+      byName.has(name) || name.includes("/")
+        ? []
+        : {
+            path: [...path, "dependsOn", index],
+            message: `names the unknown ${noun} "${name}". ${suggest(name, names)}`,
+          },
+    ),
+  );
+  const cycle = findCycle(names, (name) => byName.get(name)?.dependsOn ?? []);
+  if (!cycle) return unknown;
+  const [last, first] = cycle.slice(-2) as [string, string];
+  const { path, dependsOn } = byName.get(last) as Node;
+  return [
+    ...unknown,
+    { path: [...path, "dependsOn", dependsOn.indexOf(first)], message: `makes a cycle: ${cycle.join(" -> ")}` },
+  ];
 }
 
 function checkStep(step: StepConfig, index: number, steps: StepConfig[]): Finding[] {

@@ -1,5 +1,4 @@
-import { type IndexPath, isObject, type Json, type JsonObject, leavesOf } from "@fairlead/model";
-import { isSecret } from "../secrets.ts";
+import { type IndexPath, isObject, isSecret, type Json, type JsonObject, leavesOf } from "@fairlead/model";
 import { isEncrypted } from "../sops.ts";
 
 const CIPHERTEXT = /ENC\[AES256_GCM,data:[^,\s]*,iv:[^,\s]+,tag:[^,\s]+,type:\w+\]/;

@@ -1,6 +1,5 @@
-import { formatPath, type IndexPath, isObject, type JsonObject, schemeOf } from "@fairlead/model";
+import { formatPath, type IndexPath, isObject, isSecret, type JsonObject, schemeOf } from "@fairlead/model";
 import type { Manifest } from "../documents.ts";
-import { isSecret } from "../secrets.ts";
 import { findRepeats } from "./repeats.ts";
 
 const SERVER_METADATA = [

@@ -7,6 +7,7 @@ import {
   type IndexPath,
   identityOf,
   isObject,
+  isSecret,
   type JsonObject,
   memo,
   type Place,
@@ -16,7 +17,6 @@ import {
 } from "@fairlead/model";
 import type { Manifest } from "../documents.ts";
 import { NAMESPACE } from "../field-schemas.ts";
-import { isSecret } from "../secrets.ts";
 import { locate } from "../source.ts";
 import { findCiphertext } from "./ciphertext.ts";
 import { type Defect, normalize } from "./normalize.ts";

@@ -1,13 +1,9 @@
 import type { KubeObject } from "@fairlead/kube";
-import { type IndexPath, isObject, type JsonObject, type Masker, parseJson } from "@fairlead/model";
+import { type IndexPath, isObject, isSecret, type JsonObject, type Masker, parseJson } from "@fairlead/model";
 import { LAST_APPLIED_ANNOTATION } from "./labels.ts";
 
-function isSecret(object: JsonObject | undefined): object is JsonObject {
-  return object?.kind === "Secret" && object.apiVersion === "v1";
-}
-
 function secretData(object: JsonObject | undefined): JsonObject {
-  return isSecret(object) && isObject(object.data) ? object.data : {};
+  return isSecret(object) && isObject(object?.data) ? object.data : {};
 }
 
 export function secretPaths(...objects: (JsonObject | undefined)[]): IndexPath[] {
