@@ -1,4 +1,4 @@
-import type { JsonObject } from "./json.ts";
+import { isObject, type Json, type JsonObject } from "./json.ts";
 
 /** Text as it is. Anything else, and anything that must be executable, in base64. */
 export type TerraformFile = string | { base64: string; executable: boolean };
@@ -21,4 +21,37 @@ export function configurationId(step: string): string {
 /** It reads as a Kubernetes id does, with the step for a namespace. */
 export function terraformId(step: string, type: string, address: string): string {
   return `terraform:${type}:${step}:${address}`;
+}
+
+const BLOCKS = "variable|output|resource|data|module|locals|provider|terraform";
+
+function isSensitiveInJson(text: string, block: string, name: string): boolean {
+  // In this syntax, any level may be a list of objects.
+  const below = (values: (Json | undefined)[], key: string): (Json | undefined)[] =>
+    values.flat().flatMap((value) => (isObject(value) ? [value[key]] : []));
+  try {
+    const declarations = below(below([JSON.parse(text)], block), name);
+    return ["sensitive", "ephemeral"].some((key) => below(declarations, key).some((flag) => String(flag) === "true"));
+  } catch {
+    // The program reports this.
+    return false;
+  }
+}
+
+function isSensitiveInNative(text: string, block: string, name: string): boolean {
+  const opening = `^[ \\t]*${block}\\s+"?${name.replace(/[^\w-]/g, "")}"?\\s*\\{`;
+  const declaration = new RegExp(`${opening}[^]*?(?=^(?:${BLOCKS})[ \\t]+["{\\w]|(?![^]))`, "gm");
+  return (text.match(declaration) ?? []).some((found) => /\b(?:sensitive|ephemeral)\s*=\s*"?true/.test(found));
+}
+
+/** Of the root module. Its files are read as text, since no program may run yet. */
+export function declaresSensitive(
+  { files }: TerraformConfiguration,
+  block: "variable" | "output",
+  name: string,
+): boolean {
+  return Object.entries(files).some(([path, file]) => {
+    const [isRoot, json] = /^[^/]*\.(?:tf|tofu)(\.json)?$/.exec(path) ?? [];
+    return isRoot && (json ? isSensitiveInJson : isSensitiveInNative)(String(file), block, name);
+  });
 }

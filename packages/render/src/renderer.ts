@@ -36,6 +36,7 @@ import { amendResources } from "./resources/amend.ts";
 import { settleResources } from "./resources/settle.ts";
 import { reportCredentials, tracingCredentials } from "./secrets.ts";
 import { within } from "./source.ts";
+import { routeAppSecrets } from "./steps/app/route-secrets.ts";
 import { onlyGenerates, withGenerated } from "./steps/generated.ts";
 import { kindsOf, STEP_KINDS, type StepKindName } from "./steps/kinds.ts";
 import type { ProgramContext, StepContext } from "./steps/step-kind.ts";
@@ -166,14 +167,13 @@ export class Renderer {
       const type = types.get(resource.step);
       return type ? { ...resource, type } : resource;
     });
+    const apps = new Set(config.steps.flatMap((step) => ("app" in step ? step.name : [])));
+    const all = routeAppSecrets([...typed, ...rendered.flatMap((step) => step.resources ?? [])], apps);
     return {
       spec: {
         options: foldOptions<StepOptions>(stepOptionsSchema, [own, config]),
         steps: keepSteps([...steps, ...absent], (step) => !absent.includes(step) && !hollow.has(step.name)),
-        resources: tracingCredentials(
-          [...typed, ...rendered.flatMap((step) => step.resources ?? [])],
-          this.#options.args,
-        ),
+        resources: tracingCredentials(all, this.#options.args),
       },
       warnings: [...warnings, ...settled.flatMap((part) => part.warnings)],
     };

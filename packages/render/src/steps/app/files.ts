@@ -1,7 +1,7 @@
 import { posix } from "node:path";
-import { digest, fail, groupBy } from "@fairlead/model";
+import { digest, fail, groupBy, schemeOf } from "@fairlead/model";
 import type { StepContext } from "../step-kind.ts";
-import { type AppSecrets, isStoreReference } from "./secrets.ts";
+import type { AppSecrets } from "./secrets.ts";
 import type { App } from "./settings.ts";
 
 export interface Mounts {
@@ -16,8 +16,8 @@ export function mountFiles(app: App, secrets: AppSecrets, { checkout, directory 
   const data: Record<string, string> = {};
   const files = Object.entries(app.files ?? {}).map(([mountPath, { content, contentFrom, path, mode }]) => {
     const key = `${posix.basename(mountPath).replace(/[^\w.-]|^\./g, "_")}-${digest(mountPath).slice(0, 8)}`;
-    const from = contentFrom ?? (isStoreReference(content) ? content : undefined);
-    const secret = from === undefined ? undefined : secrets.locate(from, key);
+    const from = contentFrom ?? content ?? "";
+    const secret = schemeOf(from) ? secrets.keep(from, key) : secrets.locate(contentFrom ?? "");
     if (contentFrom && !secret) fail("bad-reference", `The contentFrom of ${mountPath} is not a whole reference.`);
     if (!secret) data[key] = content ?? checkout.read(checkout.resolve(directory, path as string));
     const item = {

@@ -21,7 +21,7 @@ function variablesOf(app: App, secrets: AppSecrets, context: StepContext): EnvVa
   return all
     .filter(({ name }, index) => all.findLastIndex((other) => other.name === name) === index)
     .map((variable) => {
-      const secretKeyRef = secrets.locate(variable.value ?? "", variable.name);
+      const secretKeyRef = secrets.locate(variable.value ?? "");
       return secretKeyRef ? { name: variable.name, valueFrom: { secretKeyRef } } : variable;
     });
 }

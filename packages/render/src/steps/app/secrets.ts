@@ -1,5 +1,6 @@
 import { fail, schemeOf } from "@fairlead/model";
 import { suggest } from "../../project/suggest.ts";
+import { referencesSecretOf } from "./route-secrets.ts";
 import type { AppSecret } from "./schema.ts";
 import type { App } from "./settings.ts";
 
@@ -17,7 +18,7 @@ const SECRET_TYPES = {
 };
 const GENERATED_KEYS: Partial<Record<AppSecret["type"], string>> = { basic: "password", token: "token" };
 
-export function isStoreReference(value: string | undefined): boolean {
+function isStoreReference(value: string | undefined): boolean {
   return schemeOf(value ?? "") === "ref";
 }
 
@@ -36,7 +37,7 @@ function dataOf(name: string, secret: AppSecret, generate: (length?: number) => 
   return { ...(type === "basic" && { username: "admin" }), ...data };
 }
 
-/** An app's own Secrets, and one more for the references that stand in its variables and files. */
+/** An app's own Secrets, and one more for the references that stand in its files. */
 export class AppSecrets {
   readonly #app: App;
   readonly #data: Map<string, Record<string, string>>;
@@ -49,12 +50,14 @@ export class AppSecrets {
     );
   }
 
-  /** Where a `secret://` or `ref://` is to be had; undefined for other text. A reference is kept under `key`. */
-  locate(value: string, key: string): SecretKey | undefined {
-    if (isStoreReference(value)) {
-      this.#references.set(key, value);
-      return { name: `${this.#app.name}-refs`, key };
-    }
+  /** Keeps a file's reference under `key`. */
+  keep(reference: string, key: string): SecretKey {
+    this.#references.set(key, reference);
+    return { name: referencesSecretOf(this.#app.name), key };
+  }
+
+  /** Where a `secret://` is to be had; undefined for other text. */
+  locate(value: string): SecretKey | undefined {
     if (!value.startsWith("secret://")) return undefined;
     const [, name = "", wanted = ""] = /^secret:\/\/([^/]*)\/?(.*)$/s.exec(value) ?? [];
     const data = this.#data.get(name);
@@ -68,18 +71,19 @@ export class AppSecrets {
     return { name: `${this.#app.name}-${name}`, key: wanted };
   }
 
-  /** Call it after the last `locate`. */
+  /** Call it after the last `keep`. */
   objects(): object[] {
-    const secret = (suffix: string, fields: object): object => ({
+    const secret = (name: string, fields: object): object => ({
       apiVersion: "v1",
       kind: "Secret",
-      metadata: { name: `${this.#app.name}-${suffix}` },
+      metadata: { name },
       ...fields,
     });
     const own = Object.entries(this.#app.secrets ?? {}).map(([name, { type, immutable }]) =>
-      secret(name, { type: SECRET_TYPES[type], immutable, stringData: this.#data.get(name) }),
+      secret(`${this.#app.name}-${name}`, { type: SECRET_TYPES[type], immutable, stringData: this.#data.get(name) }),
     );
     if (this.#references.size === 0) return own;
-    return [...own, secret("refs", { type: "Opaque", stringData: Object.fromEntries(this.#references) })];
+    const stringData = Object.fromEntries(this.#references);
+    return [...own, secret(referencesSecretOf(this.#app.name), { type: "Opaque", stringData })];
   }
 }

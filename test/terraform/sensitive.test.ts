@@ -1,0 +1,58 @@
+import { expect, test } from "vitest";
+import { manifest, project, secret } from "../rig/index.ts";
+import { decoded, expectHidden } from "../secrets/hidden.ts";
+import { useLocalProviders } from "./infra.ts";
+
+useLocalProviders();
+
+const OUTPUTS = `resource "terraform_data" "db" { input = "marker" }
+output "host" { value = "db.example" }
+output "password" {
+  value = <<END
+server {
+\${terraform_data.db.output}-native
+END
+  sensitive = true
+}
+`;
+const config = { output: { token: { value: "${terraform_data.db.output}-json", sensitive: true } } };
+
+test("a sensitive output reaches an app through its Secret, wherever the app uses it", async () => {
+  const [password, token] = ["output://infra/password", "output://infra/token"];
+  const app = {
+    image: "registry.example/api",
+    args: ["--token", token],
+    env: [
+      { name: "HOST", value: "output://infra/host" },
+      { name: "PASSWORD", value: password },
+    ],
+    config: { token },
+    files: { "/etc/token": { content: token } },
+  };
+  const steps = [
+    { name: "infra", terraform: { path: "infra", config } },
+    { name: "api", app, patches: { environments: [{ name: "PATCHED", value: token }] } },
+  ];
+  const shop = project([], { config: { steps }, files: { "infra/main.tf": OUTPUTS } });
+  const applied = await shop.cli(["apply", "--yes", "--no-wait"]);
+  expect(applied).toMatchObject({ code: 0 });
+
+  const open = await shop.kubectl(["get", "deployments,configmaps", "-o", "json"]);
+  expectHidden([applied, open], "marker-native", "marker-json");
+  const [container] = (await shop.live(manifest("apps/v1", "Deployment", "api"))).spec.template.spec.containers;
+  const { data } = await shop.live(secret("api-refs", {}));
+  const env = container.env.map(({ name, value, valueFrom }) => [
+    name,
+    value ?? decoded(data[valueFrom.secretKeyRef.key]),
+  ]);
+  expect(Object.fromEntries(env)).toMatchObject({
+    PASSWORD: "server {\nmarker-native\n",
+    TOKEN: "marker-json",
+    PATCHED: "marker-json",
+    FAIRLEAD_ARGS_1: "marker-json",
+  });
+  expect(container.env).toContainEqual({ name: "HOST", value: "db.example" });
+  expect(container.args).toEqual(["--token", "$(FAIRLEAD_ARGS_1)"]);
+  expect(Object.keys(data)).toHaveLength(5);
+  expect((await shop.plan()).changes).toEqual([]);
+});
