@@ -93,9 +93,12 @@ describe.concurrent("adoption", () => {
     expect((await app.plan({ full: true })).changes).toEqual([]);
   });
 
-  test("of an Argo CD hook warns that it is an ordinary object here", async () => {
-    const app = project([annotated(configMap("clean-up"), { "argocd.argoproj.io/hook": "PostDelete" })]);
+  test("of an Argo CD hook warns that it is an ordinary object here, and refuses one that cleans up", async () => {
+    const hook = (phase: string) => annotated(configMap("work"), { "argocd.argoproj.io/hook": phase });
+    const app = project([hook("PreSync")]);
     expect((await app.plan()).warnings).toMatchObject([{ code: "argo-hook" }]);
+    expect((await app.set(hook("PostDelete")).cli(["apply", "--yes"])).code).toBe(1);
+    expect(await app.live(hook("PostDelete"))).toBeUndefined();
   });
 
   test("of a Helm release runs its upgrade hooks, and warns that Helm still lists it", async () => {

@@ -55,6 +55,37 @@ describe.concurrent("pruning", () => {
     expect(actions(await app.must("destroy"))).toEqual(["delete ConfigMap/stays"]);
   });
 
+  test("leaves what another tool was told never to prune", async () => {
+    const marks = [
+      { "argocd.argoproj.io/sync-options": "Validate=false, Prune=false" },
+      { "kustomize.toolkit.fluxcd.io/prune": "disabled" },
+      { "kluctl.io/skip-delete": "true" },
+    ];
+    const app = project([stays, ...marks.map((mark, index) => annotated(configMap(`c${index}`), mark))]);
+    await app.apply();
+    expect(actions(await app.set(stays).apply())).toEqual([0, 1, 2].map((index) => `orphan ConfigMap/c${index}`));
+  });
+
+  test("needs approval for a custom resource whose claims would go with it", async () => {
+    const group = `${uniqueName()}.example.com`;
+    const [direct, nested, empty] = ["direct", "nested", "empty"].map((name) => manifest(`${group}/v1`, "Store", name));
+    const definition = crd(group, "Store");
+    const app = project([definition, direct, nested, empty]);
+    await app.apply();
+    const createUnder = async (owner: object, child: object) => {
+      const { apiVersion, kind, metadata } = await app.live(owner);
+      const ownerReferences = [{ apiVersion, kind, name: metadata.name, uid: metadata.uid }];
+      await app.kubectl(["create", "-f", "-"], merged(child, { metadata: { ownerReferences } }));
+    };
+    await Promise.all([createUnder(direct, claim("data-1")), createUnder(nested, configMap("shard"))]);
+    await createUnder(configMap("shard"), claim("data-2"));
+
+    const [kept] = (await app.set(definition).cli(["apply", "--yes", "--json"])).json.targets;
+    expect(actions(kept)).toEqual(["delete Store/empty", "orphan Store/direct", "orphan Store/nested"]);
+    expect(JSON.stringify(kept.changes)).toContain("the data of its claim data-2");
+    expect(actions(await app.apply({ allowDelete: true }))).toEqual(["delete Store/direct", "delete Store/nested"]);
+  });
+
   test("does not take an object whose API version changes", async () => {
     const app = project([merged(autoscaler("web"), { apiVersion: "autoscaling/v1" })]);
     await app.apply();

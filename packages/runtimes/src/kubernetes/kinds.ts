@@ -74,8 +74,17 @@ export function removesItself(object: KubeObject): boolean {
   return groupKind(object) === JOB && valueAt(object, ["spec", "ttlSecondsAfterFinished"]) !== undefined;
 }
 
-export function hasKeepPolicy({ metadata }: KubeObject): boolean {
-  return sharedAnnotation(metadata.annotations, "resource-policy") === "keep";
+/** An object that comes from another tool still bears that tool's way of saying so. */
+const OTHER_KEEP_MARKS = Object.entries({
+  "argocd.argoproj.io/sync-options": /\b(?:Prune|Delete)=false\b/,
+  "kustomize.toolkit.fluxcd.io/prune": /^disabled$/i,
+  "kluctl.io/skip-delete": /^true$/i,
+});
+
+export function hasKeepPolicy({ metadata: { annotations, labels } }: KubeObject): boolean {
+  const policy = sharedAnnotation(annotations, "resource-policy");
+  if (policy !== undefined) return policy === "keep";
+  return OTHER_KEEP_MARKS.some(([name, keeps]) => keeps.test(annotations?.[name] ?? labels?.[name] ?? ""));
 }
 
 /** The kind that a CRD defines, at its first version. */

@@ -6,6 +6,7 @@ import { OWNER_LABEL } from "../labels.ts";
 import { unlessForbidden } from "../refusal.ts";
 import { secretPaths } from "../secrets.ts";
 import { visible } from "../visible.ts";
+import { dataTakenBy } from "./owned-claims.ts";
 import type { Survey } from "./survey.ts";
 
 /** A recorded object that has left the spec and is still the target's. */
@@ -41,7 +42,8 @@ export async function findRemoval(record: ResourceRecord, survey: Survey): Promi
     return undefined;
   }
   if (survey.input.neighbours.claimant(record.id)) return { record, address, live };
-  return { record, address, live, change: removalOf(record.id, record.step, live) };
+  const takesData = await dataTakenBy(live, survey);
+  return { record, address, live, change: { ...removalOf(record.id, record.step, live), takesData } };
 }
 
 /** Whether deleting `container`, a namespace or a CRD, would take `object` with it. */

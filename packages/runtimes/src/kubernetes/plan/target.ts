@@ -21,11 +21,15 @@ export function refuseShared(survey: Survey): void {
 }
 
 /** kubectl would apply it as it stands too, but its author expected it to run at one moment only. */
-function warnOfArgoHooks(outcomes: Outcome[], survey: Survey): void {
+function checkArgoHooks(outcomes: Outcome[], survey: Survey): void {
   for (const { item, change } of outcomes) {
-    if (!change || !item.object.metadata.annotations?.["argocd.argoproj.io/hook"]) continue;
-    const message = `${item.id} is an Argo CD hook, and is applied as an ordinary object. Annotate it with fairlead.dev/hook.`;
-    survey.warn("argo-hook", message, item.resource);
+    const phases = item.object.metadata.annotations?.["argocd.argoproj.io/hook"];
+    if (!change || !phases) continue;
+    // It cleans up after a deletion or a failure, and would do so now.
+    const harms = /Delete|SyncFail/.test(phases) && !/Sync\b/.test(phases);
+    const fate = harms ? "which must not run on an apply" : "and is applied as an ordinary object";
+    const message = `${item.id} is an Argo CD ${phases} hook, ${fate}. Annotate it with fairlead.dev/hook.`;
+    (harms ? survey.errors : survey.warnings).push(problem("argo-hook", message, item.resource));
   }
 }
 
@@ -55,7 +59,7 @@ export async function planTarget(cluster: Cluster, input: PlanInput): Promise<Ru
     unfinished && survey.past(),
   ]);
 
-  warnOfArgoHooks(outcomes, survey);
+  checkArgoHooks(outcomes, survey);
 
   // One object can be served under two API groups. Its old id must not delete it.
   const wanted = new Set(outcomes.map(({ live }) => live?.metadata.uid));

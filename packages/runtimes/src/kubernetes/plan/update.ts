@@ -14,13 +14,14 @@ import { driftedFields } from "../fields/drift.ts";
 import { fingerprintOf } from "../fields/fingerprint.ts";
 import { isPlaceholder, type Settlement, settle } from "../fields/ownership.ts";
 import { type Item, recordOf } from "../item.ts";
-import { dataLostWith, hasKeepPolicy } from "../kinds.ts";
+import { hasKeepPolicy } from "../kinds.ts";
 import { immutableFields, isMalformed } from "../refusal.ts";
 import { visible } from "../visible.ts";
 import { adoptedFrom } from "./adoption.ts";
 import { dryRunCall } from "./create.ts";
 import { intentFor, type PlannedIntent, saltOf } from "./intent.ts";
 import { changeOf, type Outcome, projection, provenRecord } from "./outcome.ts";
+import { dataTakenBy } from "./owned-claims.ts";
 import { type Preview, previewReplacement, previewUpdate } from "./preview.ts";
 import type { Survey } from "./survey.ts";
 import { type Pending, whyUnchecked } from "./unchecked.ts";
@@ -120,7 +121,7 @@ async function replacement(update: Update, address: Address, refusal: ApiError):
       item.resource,
     );
   }
-  const details = { ...sides, ...adoption, reason, takesData: dataLostWith(live) };
+  const details = { ...sides, ...adoption, reason, takesData: await dataTakenBy(live, survey) };
   return written(
     update,
     changeOf(item, "replace", answer ? details : { ...details, unchecked: "it cannot be created beside itself" }),
