@@ -34,7 +34,7 @@ test("files mean the same however they were saved, and are not templates unless 
   for (const saved of [text, `\uFEFF${text}`, text.replaceAll("\n", "\r\n"), little, Buffer.from(little).swap16()]) {
     expect((await folder({ "a.yaml": saved })).resources[0].attributes.data).toEqual({ text: "é\n${{ x }}\n" });
   }
-  expect((await folder({ "a.yaml": Buffer.from(text, "latin1") })).text).toContain("a.yaml: This file is not UTF-8");
+  expect((await folder({ "a.yaml": Buffer.from(text, "latin1") })).text).toContain("a.yaml:6: This file is not UTF-8");
 });
 
 test("every problem of every step is reported", async () => {

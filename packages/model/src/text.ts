@@ -1,17 +1,18 @@
+import { isUtf8 } from "node:buffer";
 import { readFileSync, statSync } from "node:fs";
+import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
 import { FairleadError, fail } from "./problem.ts";
 
 export const MAX_TEXT_BYTES = 64 * 1024 * 1024;
 
-const UTF16_BY_MARK: Record<string, string> = { fffe: "utf-16le", feff: "utf-16be" };
-
-/** Decodes as kubectl does: UTF-16 where a byte order mark says so, else UTF-8. `file` is the name that errors give. */
+/** `file` is the name that errors give. */
 export function decodeText(bytes: Buffer, file: string): string {
-  try {
-    return new TextDecoder(UTF16_BY_MARK[bytes.toString("hex", 0, 2)] ?? "utf-8", { fatal: true }).decode(bytes);
-  } catch {
-    return fail("bad-encoding", "This file is not UTF-8 text. Save it as UTF-8.", { place: { file } });
-  }
+  // The Encoding Standard's "decode", which honours a byte order mark as kubectl does.
+  const text = legacyHookDecode(bytes);
+  const lost = text.indexOf("\uFFFD");
+  if (lost < 0 || isUtf8(bytes)) return text;
+  const place = { file, line: text.slice(0, lost).split("\n").length };
+  return fail("bad-encoding", "This file is not UTF-8 text. Save it as UTF-8.", { place });
 }
 
 export function readText(path: string, file: string = path): string {
