@@ -31,9 +31,29 @@ describe("the operator's file", () => {
     [[shop, shop], "Two deployments are named shop"],
     [[{ ...shop, dependsOn: ["db"] }], "db, which is not in this file"],
     [[{ ...shop, dependsOn: ["shop"] }], "depend on each other"],
-  ])("is refused with the cause: %#", ([deployments, cause]) => {
+  ])("is refused with the cause: %#", async ([deployments, cause]) => {
     const { directory } = scratchProject({ "worker.yaml": { deployments } });
-    expect(() => loadConfig(join(directory, "worker.yaml"))).toThrow(cause);
+    await expect(loadConfig(join(directory, "worker.yaml"))).rejects.toThrow(cause);
+  });
+
+  const typed = (lines) => {
+    const head =
+      "deployments:\n  - name: shop\n    sourceRef: { kind: GitRepository, name: acme/shop }\n    target: main\n";
+    return loadConfig(join(scratchProject({ "worker.yaml": head + lines }).directory, "worker.yaml"));
+  };
+
+  test.for([
+    ["    dryRun: true\n    dryRun: false\n", /worker\.yaml:6:.*duplicate/],
+    ["    dryrun: true\n", /worker\.yaml:5:5: .*dryrun is not a known field.*dryRun/],
+    ["    kubeConfig: prod\n", /worker\.yaml:5:5: .*kubeConfig must have either/],
+    ["---\ndeployments: []\n", /worker\.yaml:6: A second YAML document/],
+  ])("is refused with the line: %#", ([lines, message]) => expect(typed(lines)).rejects.toThrow(message));
+
+  test("keeps keys as they are written, and may share settings by a merge key", async () => {
+    const { deployments } = await typed(
+      "    args: &a { n: 1, on: no }\n    template: { spec: { args: { <<: *a, y: 2 } } }\n",
+    );
+    expect(deployments[0].args).toEqual({ n: 1, on: false, y: 2 });
   });
 });
 
@@ -141,5 +161,5 @@ test("the worker's own project passes the API server's checks", async () => {
     "create",
     "create",
   ]);
-  expect(loadConfig(join(directory, "worker.yaml")).deployments).toHaveLength(1);
+  expect((await loadConfig(join(directory, "worker.yaml"))).deployments).toHaveLength(1);
 });

@@ -23,7 +23,7 @@ async function main(): Promise<void> {
   if (values.help) return console.log(USAGE);
   const workerUrl = values["app-manifest"];
   if (workerUrl) return console.log(await manifestForm(workerUrl, values.organization, values["github-url"]));
-  const config = loadConfig(values.config ?? fail("usage", USAGE));
+  const config = await loadConfig(values.config ?? fail("usage", USAGE));
   const log = pino(
     { level: process.env.LOG_LEVEL || "info", timestamp: pino.stdTimeFunctions.isoTime },
     process.stdout,

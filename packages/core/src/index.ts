@@ -1,4 +1,4 @@
-export { checkImages, parseArgs, parseImages } from "@fairlead/render";
+export { checkImages, parseArgs, parseImages, readValidFile } from "@fairlead/render";
 export type { RunRequest } from "./request.ts";
 export { readResultFile } from "./result-file.ts";
 export { run } from "./run.ts";

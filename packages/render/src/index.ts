@@ -13,4 +13,5 @@ export {
 export { type Policy, parsePolicies } from "./policies.ts";
 export { findProjects } from "./project/find.ts";
 export { type Project, previewOf, settingsOf } from "./project/load.ts";
+export { readValidFile } from "./project/settings-file.ts";
 export { Renderer, type RendererOptions } from "./renderer.ts";

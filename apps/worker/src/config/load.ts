@@ -1,16 +1,6 @@
 import { dirname, resolve } from "node:path";
-import { checkImages } from "@fairlead/core";
-import {
-  digest,
-  FairleadError,
-  fail,
-  findCycle,
-  formatPath,
-  parseYamlDocuments,
-  problem,
-  readText,
-  stringifyJson,
-} from "@fairlead/model";
+import { checkImages, readValidFile } from "@fairlead/core";
+import { digest, fail, findCycle, stringifyJson } from "@fairlead/model";
 import { configSchema, type SourceRef, type WrittenDeployment } from "./schema.ts";
 
 const FIVE_MINUTES = 5 * 60_000;
@@ -96,18 +86,8 @@ function inOrder(deployments: Deployment[], file: string): Deployment[] {
   return [...ordered];
 }
 
-export function loadConfig(file: string): Config {
-  const place = { file };
-  const documents = parseYamlDocuments(readText(file), file).filter((document) => document !== null);
-  if (documents.length !== 1) fail("invalid-config", "It must hold one document, with `deployments`.", { place });
-  const { data, error } = configSchema.safeParse(documents[0]);
-  if (error) {
-    throw new FairleadError(
-      error.issues.map(({ path, message }) =>
-        problem("invalid-config", `${formatPath(path as (string | number)[]) || "top level"}: ${message}`, { place }),
-      ),
-    );
-  }
+export async function loadConfig(file: string): Promise<Config> {
+  const data = await readValidFile(configSchema, file);
   const deployments = data.deployments.map((written) => settle(written, file));
   return { ...data, deployments: inOrder(deployments, file) };
 }

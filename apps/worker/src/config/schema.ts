@@ -13,7 +13,7 @@ const duration = z.string().transform((written, { issues }) => {
     if (milliseconds >= 1000) return milliseconds;
     issues.push({ code: "custom", input: written, message: "must be at least 1s" });
   } catch (error) {
-    issues.push({ code: "custom", input: written, message: (error as Error).message });
+    issues.push({ code: "custom", input: written, message: `cannot be used: ${(error as Error).message}` });
   }
   return z.NEVER;
 });
@@ -70,10 +70,13 @@ const templateSpec = z
     timeout: duration,
     deployInterval: duration,
     validateInterval: duration,
-    kubeConfig: z.union([
-      z.strictObject({ secretRef: z.strictObject({ name: text, key: text.default("value") }) }),
-      z.strictObject({ file: text }),
-    ]),
+    kubeConfig: z.union(
+      [
+        z.strictObject({ secretRef: z.strictObject({ name: text, key: text.default("value") }) }),
+        z.strictObject({ file: text }),
+      ],
+      "must have either `secretRef` with a `name`, or `file`",
+    ),
     contexts: z.array(text).min(1),
     renameContexts: z.array(z.strictObject({ oldContext: text, newContext: text })),
     serviceAccountName: z.string().regex(/^(?:[a-z0-9-]+\/)?[a-z0-9.-]+$/, "must be NAME or NAMESPACE/NAME"),
@@ -91,14 +94,16 @@ const deployment = z.strictObject({
   target: text.optional(),
   targetPattern: text.optional(),
   template: z.strictObject({ spec: templateSpec }).optional(),
-  dependsOn: z.array(z.union([name, z.strictObject({ name }).transform((ref) => ref.name)])).default([]),
+  dependsOn: z
+    .array(z.union([name, z.strictObject({ name }).transform((ref) => ref.name)], "must be the name of a deployment"))
+    .default([]),
   suspend: z.boolean().default(false),
   previews: z.boolean().default(false),
   allow: allowanceSchema.default({}),
 });
 
 export const configSchema = z.strictObject({
-  url: z.url({ protocol: /^https?$/ }).optional(),
+  url: z.url({ protocol: /^https?$/, error: "must be an http or https address" }).optional(),
   concurrency: z.int().positive().default(4),
   drainTimeout: duration.default(20_000),
   deployments: z.array(deployment),
