@@ -1,11 +1,18 @@
 import { describe, expect, test } from "vitest";
-import { fairlead } from "../rig/index.ts";
+import { chart, fairlead } from "../rig/index.ts";
 import { checkout, configMap, render } from "./rendering.ts";
 
 const HEAD = "apiVersion: v1\nkind: ConfigMap\nmetadata: { name: a }\n";
 const holding = (text) => checkout([{ name: "all", manifests: "all.yaml", template: true }], { "all.yaml": text });
-const doubled = (first, twice) => `cel.bind(a, ${first}, ${`cel.bind(a, ${twice}, `.repeat(40)}a${")".repeat(41)}`;
+const doubled = (first, twice, times = 40) =>
+  `cel.bind(a, ${first}, ${`cel.bind(a, ${twice}, `.repeat(times)}a${")".repeat(times + 1)}`;
 const aliases = Array.from({ length: 60 }, (_, at) => `a${at + 1}: &a${at + 1} [*a${at}, *a${at}]\n`).join("");
+
+async function refuses(cwd, limit) {
+  const env = { NODE_OPTIONS: "--max-old-space-size=128" };
+  const { code, stderr, stdout } = await fairlead(["render", "--offline"], { cwd, env });
+  expect([code, stderr + stdout]).toEqual([1, expect.stringContaining(limit)]);
+}
 
 describe.concurrent("with 128 MiB of heap, the CLI refuses", () => {
   test.for([
@@ -15,11 +22,57 @@ describe.concurrent("with 128 MiB of heap, the CLI refuses", () => {
     ["aliases that multiply", () => `${HEAD}a0: &a0 [1]\n${aliases}`, "over 1000000 values"],
     ["a list that doubles", () => `${HEAD}data: "\${{ ${doubled("[1]", "a + a")} }}"`, "limit of 1000000 values"],
     ["an endless expression", () => `${HEAD}data: '\${{ ${'\\"'.repeat(1_000_000)}'`, "limit of 10000 characters"],
-  ])("%s", async ([, text, limit]) => {
-    const env = { NODE_OPTIONS: "--max-old-space-size=128" };
-    const { code, stderr, stdout } = await fairlead(["render", "--offline"], { cwd: holding(text()), env });
-    expect([code, stderr + stdout]).toEqual([1, expect.stringContaining(limit)]);
-  });
+  ])("%s", ([, text, limit]) => refuses(holding(text()), limit));
+
+  const bomb = `${HEAD}a0: &a0 [1]\n${aliases}`;
+  const large = Array.from({ length: 500 }, (_, at) => `  k${at}: "\${{ ${doubled("'a'", "a + a", 18)} }}"\n`).join("");
+  const printing = (code) => ({ command: ["node", "-e", code] });
+  const kustomization = (fields) => ({ "kustomization.yaml": { resources: ["a.yaml"], ...fields } });
+  test.for([
+    [
+      "a file that is too large",
+      { manifests: "a.yaml" },
+      () => ({ "a.yaml": Buffer.alloc(2 ** 26 + 1) }),
+      "limit of 64 MiB",
+    ],
+    [
+      "expressions that add up",
+      { manifests: "a.yaml", template: true },
+      () => ({ "a.yaml": `${HEAD}data:\n${large}` }),
+      "64 MiB in all",
+    ],
+    ["a command that prints for ever", { command: ["yes"] }, () => ({}), "limit of 64 MiB"],
+    ["aliases from a command", printing(`console.log(${JSON.stringify(bomb)})`), () => ({}), "over 1000000 values"],
+    [
+      "aliases in a Kustomize resource",
+      { kustomize: "." },
+      () => ({ ...kustomization(), "a.yaml": bomb }),
+      "a.yaml:22:13",
+    ],
+    [
+      "aliases in a Kustomize patch",
+      { kustomize: "." },
+      () => ({ ...kustomization({ patches: [{ patch: bomb }] }), "a.yaml": HEAD }),
+      "over 1000000 values",
+    ],
+    [
+      "aliases in Helm values",
+      { helm: { chart: "./c", valuesFiles: ["a.yaml"] } },
+      () => ({ ...chart("c", HEAD), "a.yaml": bomb }),
+      "over 1000000 values",
+    ],
+    ["aliases in a chart's template", { helm: { chart: "./c" } }, () => chart("c", bomb), "excessive aliasing"],
+    ["aliases in a chart's own values", { helm: { chart: "./c" } }, () => chart("c", HEAD, bomb), "excessive aliasing"],
+  ])("%s", ([, step, files, limit]) => refuses(checkout([{ name: "all", ...step }], files()), limit));
+});
+
+test("a target's other expressions are not tried once one has run out of time", async () => {
+  const slow = (at) => `  k${at}: "\${{ '${"a".repeat(60 + at)}!'.matches('^(a+)+$') }}"\n`;
+  const { errors } = await render(holding(`${HEAD}data:\n${slow(0)}${slow(1)}`));
+  expect(errors.map(({ message }) => message)).toEqual([
+    expect.stringContaining("limit of 2 seconds"),
+    expect.stringContaining("not tried"),
+  ]);
 });
 
 test("a target of too many objects is refused", async () => {

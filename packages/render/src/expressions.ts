@@ -7,6 +7,7 @@ import {
   type Json,
   type JsonObject,
   MAX_EXPRESSION_LENGTH,
+  MAX_TEXT_BYTES,
   memo,
   type Problem,
   stringifyJson,
@@ -62,6 +63,8 @@ function asText(value: Json): string {
 /** Fills in `${{ }}`. It works on parsed values and never looks at a result again, so values cannot inject. */
 export class Expressions {
   readonly #programs = new Map<string, ReturnType<typeof compileCel>>();
+  /** By a target's variables. Without it, a small file could reach the limits of one expression a thousand times. */
+  readonly #spent = new WeakMap<JsonObject, { characters: number; timedOut: boolean }>();
 
   compile(expression: string): ReturnType<typeof compileCel> {
     return memo(this.#programs, expression, () => compileCel(expression));
@@ -95,8 +98,22 @@ export class Expressions {
   async #fill(text: string, variables: JsonObject): Promise<Json> {
     const values: Json[] = [];
     for (const part of split(text)) {
-      values.push(typeof part === "string" ? part : (await this.compile(part.expression))(variables));
+      values.push(typeof part === "string" ? part : this.#run(await this.compile(part.expression), variables));
     }
     return values.length === 1 ? (values[0] as Json) : values.map(asText).join("");
+  }
+
+  #run(program: (variables: JsonObject) => Json, variables: JsonObject): Json {
+    const spent = memo(this.#spent, variables, () => ({ characters: 0, timedOut: false }));
+    if (spent.timedOut) fail("cel-timeout", "The expression was not tried, since an earlier one ran out of time.");
+    try {
+      const value = spent.characters > MAX_TEXT_BYTES ? "" : program(variables);
+      spent.characters += (typeof value === "string" ? value : stringifyJson(value)).length;
+      if (spent.characters <= MAX_TEXT_BYTES) return value;
+      return fail("too-large", "This target's expressions give more than the limit of 64 MiB in all. Split it.");
+    } catch (error) {
+      spent.timedOut = userProblems(error)[0]?.code === "cel-timeout";
+      throw error;
+    }
   }
 }

@@ -14,6 +14,15 @@ const PLUGIN_FIELD = /^(?:generators|transformers|validators)$/i;
 const BASE_FIELD = /^(?:resources|bases|components)$/i;
 const FILE_FIELD = /^(?:crds|configurations|patches|patchesStrategicMerge|paths?|files|envs?|targetFilePath)$/i;
 
+const GENERATOR_FIELD = /^(?:files|envs?)$/i;
+
+/** Kustomize expands aliases without limit, so text that has any is held to ours first. */
+function checkAliases(text: string, file: string): void {
+  const anchors = new Set(text.match(/(?<=&)[\w-]+/g));
+  if (anchors.size > 0 && text.match(/(?<=\*)[\w-]+/g)?.some((name) => anchors.has(name)))
+    parseYamlDocuments(text, file);
+}
+
 export interface Inputs {
   kustomization: string;
   files: Set<string>;
@@ -46,6 +55,7 @@ export function traceInputs(top: string, { checkout, untrusted, allow, onSecret 
     if (!isDirectory(path)) {
       files.add(path);
       if (isPlugin) visitText(checkout.read(path), checkout.nameOf(path), folder);
+      else if (!GENERATOR_FIELD.test(field)) checkAliases(checkout.read(path), checkout.nameOf(path));
     } else if (isPlugin && untrusted) {
       fail("untrusted", `${file} builds its ${field} from a folder, which is refused for an untrusted checkout.`);
     } else if (isPlugin || BASE_FIELD.test(field)) {
@@ -60,6 +70,7 @@ export function traceInputs(top: string, { checkout, untrusted, allow, onSecret 
     const value = /^(?:files|literals)$/i.test(field) ? text.slice(text.indexOf("=") + 1) : text;
     if (isSecret && field === "literals") onSecret(value);
     if (at.some((key) => /^(?:fieldSpecs|fields|\w*labels|\w*annotations)$/i.test(String(key)))) return;
+    if (/^patch/i.test(field)) checkAliases(text, file);
     if (PLUGIN_FIELD.test(field) && /\n|^\s*\{/.test(text)) visitText(text, file, folder);
     else if ([PLUGIN_FIELD, BASE_FIELD, FILE_FIELD].some((pattern) => pattern.test(field))) {
       const path = visitPath(value, field, file, folder);
