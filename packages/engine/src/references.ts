@@ -24,7 +24,7 @@ import {
   schemeOf,
   stringifyJson,
   valueAt,
-  withValue,
+  withValues,
 } from "@fairlead/model";
 import { stablePath } from "./stable-path.ts";
 
@@ -114,8 +114,7 @@ function siteOf({ attributes, type }: Resource, { path, reference, encoded }: Fo
 }
 
 function filled(resource: Resource, sites: Site[]): Resource {
-  const attributes = sites.reduce((object, { path, value }) => withValue(object, path, value), resource.attributes);
-  return sites.length > 0 ? { ...resource, attributes } : resource;
+  return sites.length > 0 ? { ...resource, attributes: withValues(resource.attributes, sites) } : resource;
 }
 
 function isRenderingOf({ attributes }: Resource, { kind, name, namespace }: Rerendered): boolean {
@@ -208,9 +207,8 @@ export class References {
       })
       // One reference may be the start of another.
       .sort((one, other) => other.reference.length - one.reference.length);
-    const { values } = known.reduce((all, { path, value }) => withValue(all, ["values", ...path], value), {
-      values: recipe.values,
-    });
+    const edits = known.map(({ path, value }) => ({ path: ["values", ...path], value }));
+    const { values } = withValues({ values: recipe.values }, edits);
     const renderings = await this.#sources.rerender(recipe, values);
 
     const siteAt = (path: Path, written: Json, value: Json): Site => {

@@ -20,7 +20,7 @@ import {
   STRATEGY_ANNOTATION,
   stringifyJson,
   valueAt,
-  withValue,
+  withValues,
 } from "@fairlead/model";
 import type { Site } from "./references.ts";
 import { stablePath } from "./stable-path.ts";
@@ -59,8 +59,10 @@ function isWhole({ value, embedded }: Site): boolean {
   return !embedded || embedded.some((secret) => secret === value || secret.trim().length < MIN_EMBEDDED_LENGTH);
 }
 
-function samePlace(one: SecretPlace, other: SecretPlace): boolean {
-  return one.proof === other.proof && formatPath(one.path) === formatPath(other.path);
+function among(places: SecretPlace[]): (place: SecretPlace) => boolean {
+  const keyOf = ({ proof, path }: SecretPlace): string => `${proof} ${formatPath(path)}`;
+  const keys = new Set(places.map(keyOf));
+  return (place) => keys.has(keyOf(place));
 }
 
 /**
@@ -112,11 +114,11 @@ export class SecretPlaces {
     const identity = identityOf(resource.id);
     const recorded = this.#recorded[identity];
     if (!recorded) return isRamped(resource) ? { ...resource, hashKey: this.#key } : resource;
-    const attributes = (this.#current.get(locatedIdentity(resource)) ?? [])
-      .filter((place) => recorded.some((old) => samePlace(old, place)))
+    const edits = (this.#current.get(locatedIdentity(resource)) ?? [])
+      .filter(among(recorded))
       .filter(({ path, site }) => equalJson(valueAt(resource.attributes, path), site.written))
-      .reduce((object, { path, site }) => withValue(object, path, site.value), resource.attributes);
-    return { ...resource, attributes, hashKey: this.#key };
+      .map(({ path, site }) => ({ path, value: site.value }));
+    return { ...resource, attributes: withValues(resource.attributes, edits), hashKey: this.#key };
   }
 
   /** The paths in a resource of the spec that are hidden whole. */
@@ -131,8 +133,10 @@ export class SecretPlaces {
     const identity = identityOf(change.id);
     const [current = [], recorded = []] = [this.#current.get(locatedIdentity(change)), this.#recorded[identity]];
     if (current.length + recorded.length === 0) return;
-    const inOneOnly = (places: SecretPlace[], others: SecretPlace[]): SecretPlace[] =>
-      places.filter((place) => !place.embedded || !others.some((other) => samePlace(place, other)));
+    const inOneOnly = (places: SecretPlace[], others: SecretPlace[]): SecretPlace[] => {
+      const isShared = among(others);
+      return places.filter((place) => !place.embedded || !isShared(place));
+    };
     const old = inOneOnly(recorded, current).map(({ path }) => path);
     change.sensitive = [...(change.sensitive ?? []), ...this.pathsIn(change)];
     // What an adopted object holds where a secret goes is most likely an earlier one.
@@ -155,7 +159,8 @@ export class SecretPlaces {
           .flatMap((twin) => this.#current.get(locatedIdentity(twin)) ?? [])
           .map(({ site: _site, ...place }) => place);
         const old = twins.every((twin) => written.has(locatedIdentity(twin))) ? [] : (this.#recorded[identity] ?? []);
-        const places = [...current, ...old.filter((place) => !current.some((now) => samePlace(now, place)))];
+        const isCurrent = among(current);
+        const places = [...current, ...old.filter((place) => !isCurrent(place))];
         return places.length > 0 ? [[identity, places]] : [];
       },
     );

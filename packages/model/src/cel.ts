@@ -2,6 +2,7 @@ import type { Environment, ParseResult } from "@marcbachmann/cel-js";
 import { Budget } from "./cel-budget.ts";
 import { withDeadline } from "./deadline.ts";
 import { isObject, type Json, type JsonObject } from "./json.ts";
+import { memo } from "./memo.ts";
 import { FairleadError, fail } from "./problem.ts";
 
 export const MAX_EXPRESSION_LENGTH = 10_000;
@@ -27,6 +28,9 @@ function toCel(value: Json | undefined): unknown {
   const present = Object.entries(value).filter(([, item]) => item !== undefined);
   return Object.fromEntries(present.map(([key, item]) => [key, toCel(item)]));
 }
+
+/** Thousands of expressions may read the same variables. */
+const converted = new WeakMap<JsonObject, unknown>();
 
 /** It is charged too, since a list may hold another many times over. */
 function fromCel(value: unknown, budget: Budget): Json {
@@ -66,7 +70,8 @@ export async function compileCel(source: string): Promise<(variables: JsonObject
   const budget = new Budget(program.ast);
   const evaluate = (variables: JsonObject): Json => {
     budget.reset();
-    return fromCel(program(toCel(variables) as Record<string, unknown>), budget);
+    const scope = memo(converted, variables, () => toCel(variables));
+    return fromCel(program(scope as Record<string, unknown>), budget);
   };
   const timed = MAY_RUN_LONG.test(source);
   let tooSlow: FairleadError | undefined;

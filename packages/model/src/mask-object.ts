@@ -1,7 +1,7 @@
 import { itemKey, itemsByKey } from "./diff.ts";
 import { equalJson, isObject, type Json, type JsonObject, ownValue } from "./json.ts";
 import { MASK, type Masker } from "./masker.ts";
-import { type Path, valueAt, withValue } from "./path.ts";
+import { type Path, valueAt, withValues } from "./path.ts";
 
 /** One side of a change. `changedMask` stands for a secret that the other side lacks. */
 interface Side {
@@ -64,16 +64,15 @@ function maskSide(
   changedMask: string,
   how: MaskRequest,
 ): JsonObject {
-  let hidden = object;
-  let counterpart = other;
-  for (const path of how.sensitive ?? []) {
+  const masks = (how.sensitive ?? []).flatMap((path) => {
     const [mine, theirs] = [valueAt(object, path), valueAt(other, path)];
-    if (mine === undefined) continue;
-    const mask = theirs === undefined || equalJson(mine, theirs) ? MASK : changedMask;
-    hidden = withValue(hidden, path, mask);
-    counterpart &&= theirs === undefined ? counterpart : withValue(counterpart, path, mask);
-  }
+    if (mine === undefined) return [];
+    return { path, value: theirs === undefined || equalJson(mine, theirs) ? MASK : changedMask, theirs };
+  });
+  const hidden = withValues(object, masks);
   if (how.masker.isEmpty) return hidden;
+  const onBothSides = masks.filter(({ theirs }) => theirs !== undefined);
+  const counterpart = other && withValues(other, onBothSides);
   return maskValue(hidden, counterpart, { masker: how.masker, changedMask }) as JsonObject;
 }
 

@@ -40,3 +40,12 @@ test("leaves what would match by chance: tiny values, keywords, parts of words a
   masker.addName("postgres");
   expect(masker.text("1 true workshop shop postgres")).toBe("1 true workshop (secret) postgres");
 });
+
+test("a value or a name that is learnt after a search counts in the next", () => {
+  const masker = masking("postgres");
+  expect(masker.text("postgres postgres2")).toBe("(secret) (secret)2");
+  masker.add("postgres2");
+  expect(masker.text("postgres postgres2")).toBe("(secret) (secret)");
+  masker.addName("postgres");
+  expect(masker.text("postgres postgres2")).toBe("postgres (secret)");
+});

@@ -1,4 +1,5 @@
 import { schemeOf } from "./reference.ts";
+import { WordList } from "./word-list.ts";
 
 export const MASK = "(secret)";
 
@@ -37,12 +38,8 @@ function spellings(value: string): string[] {
   return [value, quoted, goQuoted, value.replaceAll("'", "''"), inPath, inForm, inGoQuery, ...encoded, ...urlSafe];
 }
 
-function prefixCode(text: string, at: number): number {
-  const code = (offset: number): number => text.charCodeAt(at + offset) & 0x7f;
-  return (code(0) << 21) | (code(1) << 14) | (code(2) << 7) | code(3);
-}
-
-function standsAlone(text: string, start: number, end: number): boolean {
+function counts(text: string, start: number, end: number): boolean {
+  if (end - start >= MIN_EMBEDDED_LENGTH) return true;
   return !WORD_CHARACTER.test(text.charAt(start - 1)) && !WORD_CHARACTER.test(text.charAt(end));
 }
 
@@ -50,21 +47,26 @@ function standsAlone(text: string, start: number, end: number): boolean {
 export class Masker {
   readonly #values = new Set<string>();
   readonly #names = new Set<string>();
-  /** Spellings by their first characters, so that a scan is linear however many secrets there are. */
-  #index: Map<number, string[]> | undefined;
+  #spellings = new WordList();
+  /** The values, trimmed, that `#spellings` holds. */
+  readonly #spelled = new Set<string>();
+  /** Values wait here for the next search. */
+  #waiting: string[] = [];
 
   add(value: string): void {
     // A reference only names a secret, and errors must be able to quote it.
     if (this.#values.has(value) || schemeOf(value)) return;
     this.#values.add(value);
-    this.#index = undefined;
+    this.#waiting.push(value);
   }
 
   /** Marks a resource's name. Ids show it anyway, so masking it would only reveal that some secret equals it. */
   addName(name: string): void {
-    if (this.#names.has(name)) return;
     this.#names.add(name);
-    this.#index = undefined;
+    if (!this.#spelled.has(name)) return;
+    this.#spelled.clear();
+    this.#spellings = new WordList();
+    this.#waiting = [...this.#values];
   }
 
   get isEmpty(): boolean {
@@ -84,39 +86,27 @@ export class Masker {
 
   /** Overlapping finds are joined, so that no part of either shows. */
   #find(text: string): [number, number][] {
-    this.#index ??= this.#buildIndex();
+    if (this.#waiting.length > 0) for (const value of this.#waiting.splice(0)) this.#spell(value);
     const found: [number, number][] = [];
-    if (this.#index.size === 0) return found;
+    if (this.#spelled.size === 0) return found;
     for (let start = 0; start + MIN_LENGTH <= text.length; start++) {
-      const candidates = this.#index.get(prefixCode(text, start));
-      if (!candidates) continue;
-      for (const spelling of candidates) {
-        const end = start + spelling.length;
-        if (!text.startsWith(spelling, start)) continue;
-        if (spelling.length < MIN_EMBEDDED_LENGTH && !standsAlone(text, start, end)) continue;
-        const last = found.at(-1);
-        if (last && start < last[1]) last[1] = Math.max(last[1], end);
-        else found.push([start, end]);
-      }
+      const end = start + this.#spellings.longestAt(text, start, counts);
+      if (end === start) continue;
+      const last = found.at(-1);
+      if (last && start < last[1]) last[1] = Math.max(last[1], end);
+      else found.push([start, end]);
     }
     return found;
   }
 
-  #buildIndex(): Map<number, string[]> {
-    const all = new Set<string>();
-    for (const value of this.#values) {
-      const trimmed = value.trim();
-      if (trimmed.length < MIN_LENGTH || KEYWORDS.has(trimmed) || this.#names.has(trimmed)) continue;
-      for (const form of new Set([value, trimmed])) for (const spelling of spellings(form)) all.add(spelling);
-      for (const line of trimmed.split(/\s*\n\s*/)) if (line.length >= MIN_LINE_LENGTH) all.add(line);
+  #spell(value: string): void {
+    const trimmed = value.trim();
+    if (trimmed.length < MIN_LENGTH || KEYWORDS.has(trimmed) || this.#names.has(trimmed)) return;
+    this.#spelled.add(trimmed);
+    const lines = trimmed.split("\n").map((line) => line.trim());
+    const forms = [...new Set([value, trimmed])].flatMap(spellings);
+    for (const spelling of new Set([...forms, ...lines.filter((line) => line.length >= MIN_LINE_LENGTH)])) {
+      this.#spellings.add(spelling);
     }
-    const index = new Map<number, string[]>();
-    for (const spelling of all) {
-      const code = prefixCode(spelling, 0);
-      const known = index.get(code);
-      if (known) known.push(spelling);
-      else index.set(code, [spelling]);
-    }
-    return index;
   }
 }

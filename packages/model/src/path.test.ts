@@ -1,7 +1,7 @@
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import type { JsonObject } from "./json.ts";
-import { EVERY_ITEM, formatPath, parsePath, valueAt, withValue } from "./path.ts";
+import { EVERY_ITEM, formatPath, parsePath, valueAt, withValue, withValues } from "./path.ts";
 
 const seeded = { seed: 1, numRuns: 500 };
 const name = fc.oneof(fc.string({ unit: "binary" }), fc.constantFrom("spec", "80", "a.b/c", "__proto__", '"]'));
@@ -35,4 +35,16 @@ test("takes a port with no protocol for TCP", () => {
   expect(valueAt([{ port: 53, protocol: "UDP" }, { port: 53 }], [{ key: { port: 53, protocol: "TCP" } }])).toEqual({
     port: 53,
   });
+});
+
+test("many edits at once give what they give one by one, and touch neither the original nor their values", async () => {
+  const start = () => JSON.parse('{"a": [{"a": 1}, [2], 3], "b": {"a": {"b": 4}, "__proto__": 5}}');
+  const path = fc.array(fc.constantFrom("a", "b", "__proto__", 0, 1), { minLength: 1, maxLength: 3 });
+  const edit = fc.record({ path, value: fc.constantFrom(undefined, 6, Object.freeze({ a: 7 })) });
+  const check = (edits) => {
+    const original = start();
+    const singly = edits.reduce((object, { path, value }) => withValue(object, path, value), start());
+    expect(JSON.stringify([withValues(original, edits), original])).toBe(JSON.stringify([singly, start()]));
+  };
+  await fc.assert(fc.property(fc.array(edit), check), seeded);
 });

@@ -79,24 +79,41 @@ export function valueAt(root: Json | undefined, path: Path): Json | undefined {
   return walk(root, path)?.value;
 }
 
-function replaceIn(parent: Json | undefined, [segment, ...rest]: Path, value: Json | undefined): Json | undefined {
+/** `copies` are the lists and mappings that earlier edits made, which nobody else has seen. */
+function replaceIn(
+  parent: Json | undefined,
+  [segment, ...rest]: Path,
+  value: Json | undefined,
+  copies: Set<Json | undefined>,
+): Json | undefined {
   if (segment === undefined) return value;
   const index = indexIn(parent, segment);
-  if (index === undefined && (value === undefined || typeof segment !== "string")) return parent;
-  if (typeof index === "number" && Array.isArray(parent)) {
-    const item = replaceIn(parent[index], rest, value);
-    return item === undefined ? parent.toSpliced(index, 1) : parent.with(index, item);
+  if (index === undefined) {
+    if (value === undefined || typeof segment !== "string") return parent;
+    const child = replaceIn(undefined, rest, value, copies);
+    return child === undefined ? parent : { ...(isObject(parent) && parent), [segment]: child };
   }
-  const name = segment as string;
-  const siblings = isObject(parent) ? parent : {};
-  const child = replaceIn(index === undefined ? undefined : siblings[name], rest, value);
-  if (child !== undefined) return { ...siblings, [name]: child };
-  return index === undefined ? parent : Object.fromEntries(Object.entries(siblings).filter(([key]) => key !== name));
+  const child = replaceIn((parent as JsonObject)[index], rest, value, copies);
+  const copy = copies.has(parent) ? parent : Array.isArray(parent) ? [...parent] : { ...(parent as JsonObject) };
+  copies.add(copy);
+  if (child !== undefined) (copy as JsonObject)[index] = child;
+  else if (Array.isArray(copy)) copy.splice(index as number, 1);
+  else delete (copy as JsonObject)[index];
+  return copy;
+}
+
+/** As `withValue` for each edit in turn, but a list or mapping that many of them change is copied once. */
+export function withValues<T extends JsonObject | Json[]>(
+  root: T,
+  edits: { path: Path; value: Json | undefined }[],
+): T {
+  const copies = new Set<Json | undefined>();
+  return edits.reduce((edited, { path, value }) => replaceIn(edited, path, value, copies) as T, root);
 }
 
 /** A copy with the value set, or removed if undefined. Missing objects on the way are made; list items are not. */
 export function withValue<T extends JsonObject | Json[]>(root: T, path: Path, value: Json | undefined): T {
-  return replaceIn(root, path, value) as T;
+  return withValues(root, [{ path, value }]);
 }
 
 export function startsWith(path: IndexPath, prefix: IndexPath): boolean {

@@ -1,6 +1,7 @@
 import {
   equalJson,
   type FixedImage,
+  groupBy,
   type ImageOverride,
   type Problem,
   problem,
@@ -28,14 +29,25 @@ export interface Overridden {
 }
 
 export function containersIn(spec: Spec, configured: FixedImage[]): Container[] {
+  const byName = groupBy(configured, ({ image }) => image);
   return slotsOf(spec).map((slot) => {
-    const entry = configured.findLast((candidate) => selectsSlot(candidate, slot));
+    const entry = byName.get(imageName(slot.written))?.findLast((candidate) => selectsSlot(candidate, slot));
     return { ...slot, authored: entry?.resultImage ?? slot.written, versionFilter: entry?.versionFilter };
   });
 }
 
 export function selects(entry: FixedImage, container: Container): boolean {
   return selectsSlot(entry, container, container.authored);
+}
+
+/** Finds the containers that an entry selects, without trying those of other images. */
+function selectionAmong(containers: Container[]): (entry: FixedImage) => Container[] {
+  const named = containers.flatMap((container) =>
+    [...new Set([container.written, container.authored].map(imageName))].map((name) => ({ name, container })),
+  );
+  const byName = groupBy(named, ({ name }) => name);
+  return (entry) =>
+    (byName.get(entry.image) ?? []).flatMap(({ container }) => (selects(entry, container) ? container : []));
 }
 
 function overrideFor(container: Container, resultImage: string): ImageOverride {
@@ -71,8 +83,9 @@ export function overrideImages(
   given: { recorded: ImageOverride[]; choices: Choices; requested: FixedImage[] },
 ): Overridden {
   const { recorded, choices } = given;
+  const selectedBy = selectionAmong(containers);
   const authoredOf = (override: FixedImage): string[] => {
-    const selected = containers.filter((container) => selects(override, container));
+    const selected = selectedBy(override);
     return [
       ...new Set(selected.map(({ authored, versionFilter }) => [authored, versionFilter ?? []].flat().join(" "))),
     ].sort();
@@ -86,9 +99,8 @@ export function overrideImages(
     (override) => !ended.includes(override) && !reverted.some((container) => selects(override, container)),
   );
   const all = [...standing, ...fresh];
-  const winners = new Map(
-    containers.map((container) => [container, all.findLast((entry) => selects(entry, container))]),
-  );
+  const winners = new Map<Container, ImageOverride | undefined>(containers.map((container) => [container, undefined]));
+  for (const entry of all) for (const container of selectedBy(entry)) winners.set(container, entry);
   const counting = new Set(winners.values());
   const images = all.filter((entry) => counting.has(entry)).map((entry) => ({ ...entry, authored: authoredOf(entry) }));
   const seen = new Map(

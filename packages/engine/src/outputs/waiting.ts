@@ -18,7 +18,7 @@ import {
   type Spec,
   type Step,
   type StepRecord,
-  withValue,
+  withValues,
 } from "@fairlead/model";
 import type { Binding } from "../job.ts";
 import { followSpec, laneOf } from "../lanes/split.ts";
@@ -39,8 +39,7 @@ function withUnknowns(resource: Resource, references: string[]): Resource {
     ),
     ...encoded.map(({ path }) => ({ path, value: Buffer.from(KNOWN_AFTER_APPLY).toString("base64") })),
   ];
-  const attributes = edits.reduce((object, { path, value }) => withValue(object, path, value), resource.attributes);
-  return { ...resource, attributes };
+  return { ...resource, attributes: withValues(resource.attributes, edits) };
 }
 
 function isRemoval({ action }: PlannedChange): boolean {
