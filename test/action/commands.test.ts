@@ -71,8 +71,10 @@ test("a pull request has a preview until it closes, however late its runs", asyn
   expect((await run(pull.close(), inputs)).errors).toEqual([]);
   await run(opened, inputs);
   await expect.poll(() => cluster.get(`/api/v1/namespaces/${name}-pr-1`)).toBeUndefined();
-  expect(github.deployments.map((each) => [each.transient_environment, each.statuses[0].state])).toEqual([
-    [true, "success"],
+  expect(
+    github.deployments.map((each) => [each.transient_environment, ...each.statuses.map(({ state }) => state)]),
+  ).toEqual([
+    [true, "success", "inactive"],
     [true, "inactive"],
   ]);
   const fork = await run(github.openPullRequest(edit("3"), { fork: true }).event("pull_request_target"), inputs);

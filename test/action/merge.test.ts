@@ -51,6 +51,15 @@ test("the last of several merges deploys them all, and a late run deploys nothin
   for (const [pull] of pulls) expect(pull.comments()[1]).toContain("3 deleted");
 });
 
+test("a rebase merge that GitHub has yet to link does not pass for a push that needs no review", async () => {
+  const { github, run, deploy, value } = await openShop(old);
+  await deploy();
+  const push = github.openPullRequest({ "k8s/old.yaml": null }).merge("rebase");
+  github.fail({ route: /commits/, status: 200, body: [], times: 9 });
+  expect([codesOf(await run(push)), await value("old")]).toEqual([["unreviewed-removal"], "1"]);
+  expect(github.requests.filter(({ route }) => route.endsWith("{repo}/pulls")).flatMap(violations)).toEqual([]);
+});
+
 test("a deletion that no comment showed is refused, whoever copies a comment, and however late GitHub links the commit", async () => {
   const { github, run, deploy, value } = await openShop(old);
   await deploy();
@@ -153,11 +162,11 @@ test("a plan is commented where GitHub knows comments, but not the pull request"
 test("no deletion is made while GitHub cannot say what was shown", async () => {
   const { github, run, deploy, value } = await openShop(old);
   await deploy();
-  github.fail({ route: /commits/, status: 403 });
-  expect([codesOf(await run(github.push({ "k8s/old.yaml": null }))), await value("old")]).toEqual([
-    ["unreviewed-removal"],
-    "1",
-  ]);
+  // A commit with no pull request gets an empty list. A 404 is for a token that may not look.
+  github.fail({ route: /commits/, status: 404 });
+  const refused = await run(github.push({ "k8s/old.yaml": null }));
+  expect([codesOf(refused), await value("old")]).toEqual([["unreviewed-removal"], "1"]);
+  expect(refused.errors).toEqual([expect.stringContaining("permissions")]);
 });
 
 test("a failure to report neither repeats nor hides a deploy", async () => {

@@ -55,6 +55,8 @@ test("a branch that lags shows its own change only, even from a checkout of its 
   }
   const cutOff = await run(pull.event(), {}, { checkout: pull.head, env: { GIT_ALLOW_PROTOCOL: "none" } });
   expect(codesOf(cutOff)).toEqual(["not-merge-result"]);
+  const ofBase = await run(pull.event(), {}, { checkout: github.origin.git("rev-parse", "main") });
+  expect(codesOf(ofBase)).toEqual(["not-merge-result"]);
 });
 
 test("an error is annotated on its file and line, and leads the comment", async () => {

@@ -1,4 +1,4 @@
-import { appendFile, mkdtemp, writeFile } from "node:fs/promises";
+import { mkdtemp, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { getInput, info, setOutput } from "@actions/core";
@@ -17,7 +17,8 @@ export const publish: Host["publish"] = async (result, summary, warnings) => {
   setOutput("changed", hasChanges(result));
   setOutput("result-file", file);
   setOutput("matrix", matrixOf(result, getInput("path") || "."));
-  if (process.env.GITHUB_STEP_SUMMARY) await appendFile(process.env.GITHUB_STEP_SUMMARY, `${summary}\n`);
+  // The file is this step's alone. Two summaries together could pass 1 MiB, and the runner would drop both.
+  if (process.env.GITHUB_STEP_SUMMARY) await writeFile(process.env.GITHUB_STEP_SUMMARY, `${summary}\n`);
   const page = getInput("html");
   if (!page) return;
   // A page that cannot be written must not hide what was deployed.

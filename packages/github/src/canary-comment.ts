@@ -3,8 +3,10 @@ import { formatCanaries } from "@fairlead/report";
 import { findComment, markerOf, ownComments, writeComment } from "./comments.ts";
 import type { Flow } from "./job.ts";
 
-/** A fleet's ramps would otherwise use up what GitHub lets a token write. */
-const MIN_GAP_MS = 5_000;
+/** A token may write 500 times an hour, so the gap grows for as long as a fleet's ramps keep the comment busy. */
+const FIRST_GAP_MS = 5_000;
+const GAP_STEP_MS = 1_000;
+const LONGEST_GAP_MS = 60_000;
 
 type CanaryEvent = Extract<Event, { type: "canary" }>;
 
@@ -15,7 +17,8 @@ export class CanaryComment {
   readonly #latest = new Map<string, CanaryEvent>();
   #writing: Promise<void> = Promise.resolve();
   #timer?: NodeJS.Timeout;
-  #lastStart = Number.NEGATIVE_INFINITY;
+  #notBefore = 0;
+  #gapMs = FIRST_GAP_MS;
   #failures: Problem[] = [];
 
   constructor(flow: Flow, pull: number | undefined) {
@@ -30,7 +33,7 @@ export class CanaryComment {
     const write = (): void => {
       this.#writing = this.#writing.then(() => this.#write(pull));
     };
-    this.#timer ??= setTimeout(write, Math.max(0, this.#lastStart + MIN_GAP_MS - performance.now()));
+    this.#timer ??= setTimeout(write, Math.max(0, this.#notBefore - performance.now()));
   }
 
   /** Resolves once no write can come after the outcome's. A failure is a warning, since the deploy stands. */
@@ -43,7 +46,8 @@ export class CanaryComment {
   async #write(pull: number): Promise<void> {
     const { repository, job } = this.#flow;
     this.#timer = undefined;
-    this.#lastStart = performance.now();
+    this.#notBefore = performance.now() + this.#gapMs;
+    this.#gapMs = Math.min(this.#gapMs + GAP_STEP_MS, LONGEST_GAP_MS);
     try {
       const existing = findComment(await ownComments(repository, pull), "outcome", job);
       // If this run is killed, the one that mends it replaces the comment, as it would that of a failure.

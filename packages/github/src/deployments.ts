@@ -7,10 +7,12 @@ import {
   type Problem,
   problemsOf,
   type Result,
+  type TargetRef,
   type TargetResult,
 } from "@fairlead/model";
 import { describeOutcome, plural } from "@fairlead/report";
 import { type Flow, publish, runCommand } from "./job.ts";
+import { orAbsent, type Repository } from "./repository.ts";
 
 export type Request = Partial<RunRequest> & { command: Command; commit: string };
 
@@ -26,6 +28,32 @@ async function restoredCommits(flow: Flow, written: TargetResult[]): Promise<Map
     targets.map(({ releases = [], ...target }) => {
       const restores = releases.find(({ revision }) => revision === revisions.get(formatTarget(target)))?.restores;
       return [formatTarget(target), releases.find(({ revision }) => revision === restores)?.commit];
+    }),
+  );
+}
+
+/** GitHub retires earlier deployments by itself, but never transient ones. Each of a preview's retires the one before. */
+async function retirePrevious(
+  repository: Repository,
+  environment: string,
+  own: number,
+  targets: TargetRef[],
+): Promise<void> {
+  const doing = `retire the previous deployment to ${environment}`;
+  const newest = await repository.call(doing, (api, common) =>
+    api("GET /repos/{owner}/{repo}/deployments", { ...common, environment, per_page: 100 }),
+  );
+  const names = targets.map(formatTarget);
+  const previous = newest.find(({ id, payload }) => {
+    const deployed = (payload as { targets?: TargetRef[] } | null)?.targets;
+    return id < own && Array.isArray(deployed) && deployed.some((target) => names.includes(formatTarget(target)));
+  });
+  if (!previous) return;
+  await repository.call(doing, (api, common) =>
+    api("POST /repos/{owner}/{repo}/deployments/{deployment_id}/statuses", {
+      ...common,
+      deployment_id: Number(previous.id),
+      state: "inactive",
     }),
   );
 }
@@ -68,6 +96,7 @@ async function createDeployment(
       log_url: job.url,
     }),
   );
+  if (preview) await orAbsent(retirePrevious(repository, environment, Number(deployment.id), targets));
 }
 
 async function recordDeployments(flow: Flow, request: Request, written: TargetResult[]): Promise<void> {

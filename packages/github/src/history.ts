@@ -1,4 +1,4 @@
-import { fail, memo } from "@fairlead/model";
+import { fail, memo, once } from "@fairlead/model";
 import type { Octokit } from "octokit";
 import { labelEvent, type Pull, type Reviewed } from "./approval.ts";
 import { ownComments, recordsIn } from "./comments.ts";
@@ -78,6 +78,19 @@ export class History {
     }
     return [...found];
   }
+
+  /** A rebase merge leaves no number in its message, so until GitHub links it, it is found only among the closed. */
+  readonly unlinked: () => Promise<Reviewed[]> = once(async () => {
+    const { branch: base, commit } = this.#push;
+    const newest = { base, state: "closed", sort: "updated", direction: "desc" } as const;
+    const closed = await orAbsent(
+      this.#repository.call("list the pull requests that closed last", (api, common) =>
+        api("GET /repos/{owner}/{repo}/pulls", { ...common, ...newest }),
+      ),
+    );
+    const merged = (closed ?? []).filter((pull) => pull.merged_at && pull.merge_commit_sha === commit);
+    return Promise.all(merged.map((pull) => this.#review(pull)));
+  });
 
   /** The deployed commit was never pushed, or is gone. Nothing that GitHub has is newer than the branch's tip. */
   async #requireTip(deployed: string): Promise<void> {

@@ -22,6 +22,14 @@ export async function findMerge(
   return commit ? { commit, parents: [base, head] } : undefined;
 }
 
+/** Whether the checkout proves to hold none of these commits. An earlier step may have committed on top of one. */
+async function lacks(checkout: GitCheckout, commit: string, wanted: string[]): Promise<boolean> {
+  for (const each of wanted) {
+    if (!(await checkout.changedSince(each))?.length || (await checkout.between(each, commit))) return false;
+  }
+  return true;
+}
+
 /** A plan is true only of the merge result: a branch that lags seems to undo all that it lacks. */
 export async function withMergeResult<Value>(
   { host: { checkout }, repository }: Flow,
@@ -35,6 +43,7 @@ export async function withMergeResult<Value>(
   const remedy = pull.merge
     ? "Leave `ref` out of actions/checkout."
     : `Give actions/checkout \`ref: refs/pull/${pull.number}/merge\`.`;
+  const elsewhere = `The checkout does not hold this pull request's changes. ${remedy}`;
   if (commit === pull.head) {
     const merge = await findMerge(checkout, pull);
     if (merge) return checkout.at(merge.commit, () => use({ base: merge.parents[0] ?? pull.base, warnings: [] }));
@@ -43,8 +52,9 @@ export async function withMergeResult<Value>(
     const cause = "The checkout lags behind its base, and their merge conflicts or cannot be fetched.";
     if (behind) fail("not-merge-result", `${cause} ${remedy}`);
   } else if (!pull.merge) {
-    fail("not-merge-result", `The checkout does not hold this pull request's changes. ${remedy}`);
+    fail("not-merge-result", elsewhere);
   } else if (commit === pull.merge) return use({ base: pull.base, warnings: [] });
+  else if (commit && (await lacks(checkout, commit, [pull.merge, pull.head]))) fail("not-merge-result", elsewhere);
   const doubt = "The checkout may not be the pull request's merge result, so the merge may differ from this plan.";
   return use({ base: pull.base, warnings: [problem("not-merge-result", `${doubt} ${remedy}`)] });
 }

@@ -6,6 +6,7 @@ import { runAndRecord } from "./deployments.ts";
 import { History, MAX_COMMITS } from "./history.ts";
 import type { Flow, Outcome } from "./job.ts";
 import { commentOutcomes } from "./outcome-comment.ts";
+import { removes } from "./record.ts";
 import { plannedChanges, reviewAgainst, reviewBlind } from "./review.ts";
 import type { PushTrigger } from "./trigger.ts";
 
@@ -62,8 +63,12 @@ export async function onMerge(flow: Flow, push: PushTrigger): Promise<Outcome> {
     async review(plan) {
       const { pulls, failure } = evidenceFor(plan);
       const direct = latest.pulls.length === 0 && !latest.failure;
-      if (direct) return {};
-      return failure ? reviewBlind(failure, plan) : reviewAgainst(pulls, plan);
+      if (!direct) return failure ? reviewBlind(failure, plan) : reviewAgainst(pulls, plan);
+      if (!plan.changes.some(removes)) return {};
+      return history.unlinked().then(
+        (found) => (found.length > 0 ? reviewAgainst([...found, ...pulls], plan) : {}),
+        (error) => reviewBlind(problemsOf(error)[0]?.message ?? "", plan),
+      );
     },
   });
 

@@ -38,7 +38,8 @@ export class GitHubError extends FairleadError {
 
   constructor(doing: string, cause: RequestError) {
     const forbidden = cause.status === 403 && rateLimitWait(cause, 1) === undefined;
-    const remedy = forbidden ? "Check the job's `permissions`." : "Run the job again.";
+    // GitHub hides what a token may not see behind a 404.
+    const remedy = forbidden || cause.status === 404 ? "Check the job's `permissions`." : "Run the job again.";
     const reason = cause.response ? `${cause.status}: ${cause.message.slice(0, 200)}` : cause.message;
     super(problem("github", `GitHub failed to ${doing} (${reason}). ${remedy}`));
     this.status = cause.response ? cause.status : 500;

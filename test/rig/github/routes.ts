@@ -128,6 +128,19 @@ export const routes: Record<string, Route> = {
     permission: "pull-requests",
     answer: (call) => ({ status: 200, body: payloads.pullPayload(pullOf(call), found(commitOf(call.state, "main"))) }),
   },
+  "GET /repos/{owner}/{repo}/pulls": {
+    permission: "pull-requests",
+    answer({ state, url }) {
+      const wanted = url.searchParams.get("state") ?? "open";
+      const pulls = state.pulls.filter(
+        (pull) => wanted === "all" || wanted === (pull.mergeCommit || pull.abandoned ? "closed" : "open"),
+      );
+      return page(
+        url,
+        pulls.toReversed().map((pull) => payloads.pullPayload(pull, found(commitOf(state, "main")))),
+      );
+    },
+  },
   "GET /repos/{owner}/{repo}/commits/{commit_sha}/pulls": {
     permission: "pull-requests",
     answer({ state, params, url }) {
@@ -207,6 +220,14 @@ export const routes: Record<string, Route> = {
     answer({ state, params }) {
       const ref = `refs/${params.ref}`;
       return { status: 200, body: payloads.refPayload(ref, found(commitOf(state, ref))) };
+    },
+  },
+  "GET /repos/{owner}/{repo}/deployments": {
+    permission: "deployments",
+    answer({ state, url }) {
+      const wanted = url.searchParams.get("environment");
+      const own = state.deployments.filter(({ environment }) => !wanted || environment === wanted);
+      return page(url, own.toReversed().map(payloads.deploymentPayload));
     },
   },
   "POST /repos/{owner}/{repo}/deployments": { permission: "deployments", answer: createDeployment },
