@@ -76,7 +76,9 @@ export async function startGitHubForApp(files: Files, { tokenLifeMs = 3_600_000 
     const route = "/repos/{owner}/{repo}/check-runs";
     seen.checkRequests.push({ route: id ? `PATCH ${route}/{check_run_id}` : `POST ${route}`, body });
     if (Buffer.byteLength(body.output?.summary ?? "") > 65_535) return [422, { message: "The summary is too long." }];
-    if (id) return [200, Object.assign(seen.checkRuns[Number(id) - 1], body)];
+    const known = id && seen.checkRuns[Number(id) - 1];
+    // A run that has completed may get another conclusion, but never starts again.
+    if (known) return [200, Object.assign(known, body, known.status === "completed" && { status: "completed" })];
     seen.checkRuns.push({ id: seen.checkRuns.length + 1, ...body });
     return [201, seen.checkRuns.at(-1)];
   }

@@ -67,21 +67,21 @@ test.concurrent.for(Object.keys(RUNTIMES))(
     const firstRun = github.checkRuns[0].details_url;
     await worker.deliver(click(github.checkRuns[0], "rerun"));
     await expect
-      .poll(() => github.checkRuns)
-      .toMatchObject([{ status: "completed", details_url: expect.not.stringContaining(firstRun) }]);
+      .poll(() => github.checkRuns[1])
+      .toMatchObject({ head_sha: pull.head, status: "completed", details_url: expect.not.stringContaining(firstRun) });
     expect(pull.comments()).toHaveLength(1);
 
     const merge = pull.merge();
     await worker.deliver(merge);
-    await expect.poll(() => github.checkRuns[1]).toMatchObject({ head_sha: merge.sha, conclusion: "action_required" });
+    await expect.poll(() => github.checkRuns[2]).toMatchObject({ head_sha: merge.sha, conclusion: "action_required" });
     expect(await worker.reasons("shop")).toEqual({ "prod-eu": READY, "prod-us": "AwaitingApproval" });
     expect([await colourIn(eu), await colourIn(us)]).toEqual(["blue", undefined]);
 
-    await worker.deliver(click(github.checkRuns[1], "approve", "visitor"));
+    await worker.deliver(click(github.checkRuns[2], "approve", "visitor"));
     await expect.poll(() => worker.output.stdout).toContain("no write permission");
     expect(await colourIn(us)).toBeUndefined();
-    await worker.deliver(click(github.checkRuns[1], "approve"));
-    await expect.poll(() => github.checkRuns[1].conclusion).toBe("success");
+    await worker.deliver(click(github.checkRuns[2], "approve"));
+    await expect.poll(() => github.checkRuns[2].conclusion).toBe("success");
     expect(await colourIn(us)).toBe("blue");
     await expect.poll(async () => (await worker.status("shop")).targets[1].lastValidateResult?.result.ready).toBe(true);
     const status = await worker.status("shop");

@@ -9,7 +9,8 @@ import type { Database } from "./database/open.ts";
 /** Most name a thing and not its commit. The job asks for that, so late and reordered deliveries do no harm. */
 export type Task =
   | { type: "reconcile"; deployment: string }
-  | { type: "plan"; repository: string; number: number }
+  /** `anew`: someone asks for another plan of a commit that has had one. */
+  | { type: "plan"; repository: string; number: number; anew?: boolean }
   | { type: "preview"; repository: string; number: number }
   | { type: "merge-group"; repository: string; branch: string; trigger: Extract<Trigger, { type: "merge-group" }> }
   | { type: "comment"; repository: string; trigger: Extract<Trigger, { type: "comment" }> }

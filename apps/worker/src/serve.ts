@@ -4,7 +4,7 @@ import { FairleadError, fail, problem, problemsOf } from "@fairlead/model";
 import { serve as listen } from "@hono/node-server";
 import type { Logger } from "pino";
 import { takeEnvironment } from "./config/environment.ts";
-import { refuseSharedKubeconfig } from "./config/kubeconfig.ts";
+import { refuseSharedKubeconfigs } from "./config/kubeconfig.ts";
 import type { Config } from "./config/load.ts";
 import { FleetRecords } from "./database/fleet.ts";
 import { HistoryRecords } from "./database/history.ts";
@@ -56,7 +56,7 @@ async function keepTime({ config, fleet, history, queue, log }: Worker, stop: Ab
 export async function serve(config: Config, log: Logger, draining: AbortSignal): Promise<void> {
   const environment = takeEnvironment(config);
   const { databaseUrl, dataDirectory, port, host: hostname, apiToken, variables } = environment;
-  refuseSharedKubeconfig(config, variables);
+  await refuseSharedKubeconfigs(config, variables);
   const database = await openDatabase(databaseUrl, dataDirectory, log);
   await migrate(database);
   const github = new GitHubApp(environment);

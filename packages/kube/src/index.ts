@@ -2,7 +2,7 @@ export { ApiError, isConflict, isNotFound, type StatusCause } from "./api-error.
 export { Cluster, FIELD_MANAGER } from "./cluster.ts";
 export { Clusters } from "./clusters.ts";
 export * from "./core-types.ts";
-export { loadKubeconfig } from "./kubeconfig.ts";
+export { kubeconfigFiles, loadKubeconfig } from "./kubeconfig.ts";
 export { Backoff, pause, retryAfterMs } from "./retry.ts";
 export { unlessAborted } from "./transport/exchange.ts";
 export type * from "./types.ts";

@@ -68,6 +68,10 @@ function addInCluster(config: Kubeconfig, env: NodeJS.ProcessEnv, folder: string
   config.currentContext = name;
 }
 
+export function kubeconfigFiles(env: NodeJS.ProcessEnv): string[] {
+  return (env.KUBECONFIG || join(env.HOME || homedir(), ".kube", "config")).split(delimiter).filter(Boolean);
+}
+
 /**
  * Finds and merges kubeconfigs as kubectl does. The client library's `KubeConfig` is not used: it refuses a name
  * that two files define, falls back on localhost:8080, and imports an HTTP client that throws on Node 20.
@@ -87,7 +91,7 @@ export function loadKubeconfig(
     merge(config, content);
     return config;
   }
-  const files = (env.KUBECONFIG || join(env.HOME || homedir(), ".kube", "config")).split(delimiter).filter(Boolean);
+  const files = kubeconfigFiles(env);
   config.source = files.join(", ");
   for (const file of files) if (file !== devNull && existsSync(file)) merge(config, readText(file), resolve(file));
   if (!config.currentContext) addInCluster(config, env, serviceAccountFolder);

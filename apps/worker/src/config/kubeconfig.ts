@@ -1,4 +1,5 @@
-import { Clusters, loadKubeconfig, SECRET_TYPE } from "@fairlead/kube";
+import { resolve } from "node:path";
+import { Clusters, kubeconfigFiles, loadKubeconfig, SECRET_TYPE } from "@fairlead/kube";
 import { fail, isObject, type JsonObject, stringifyJson } from "@fairlead/model";
 import { type Config, type Deployment, sourceName } from "./load.ts";
 
@@ -60,27 +61,50 @@ async function readSecret(own: Kubeconfig, { name, key }: { name: string; key: s
   }
 }
 
-/** Read anew for each job, so that rotated credentials need no restart. */
-export async function kubeconfigOf(deployment: Deployment, variables: NodeJS.ProcessEnv): Promise<string> {
-  const { kubeConfig } = deployment;
-  if (!kubeConfig) return narrowed(loadKubeconfig(undefined, variables), deployment);
-  if ("file" in kubeConfig) return narrowed(loadKubeconfig(undefined, { KUBECONFIG: kubeConfig.file }), deployment);
-  const content = await readSecret(loadKubeconfig(undefined, variables), kubeConfig.secretRef);
-  return narrowed(loadKubeconfig(content), deployment);
+async function wholeOf({ kubeConfig }: Deployment, variables: NodeJS.ProcessEnv): Promise<Kubeconfig> {
+  if (!kubeConfig) return loadKubeconfig(undefined, variables);
+  if ("file" in kubeConfig) return loadKubeconfig(undefined, { KUBECONFIG: kubeConfig.file });
+  return loadKubeconfig(await readSecret(loadKubeconfig(undefined, variables), kubeConfig.secretRef));
 }
 
-/** A source that had all of the worker's kubeconfig could pick another's cluster, or read the Secret that leads there. */
-export function refuseSharedKubeconfig({ deployments }: Config, variables: NodeJS.ProcessEnv): void {
-  const several = loadKubeconfig(undefined, variables).context.size > 1;
-  for (const { name, sourceRef, kubeConfig, contexts } of deployments) {
-    if (kubeConfig || contexts) continue;
-    const other = deployments.find(
-      (each) =>
-        sourceName(each.sourceRef) !== sourceName(sourceRef) &&
-        (each.kubeConfig ? "secretRef" in each.kubeConfig : several),
-    );
-    if (!other) continue;
-    const risk = `${name} would get all of the worker's kubeconfig, and with it the clusters of ${other.name}.`;
-    fail("invalid-config", `${risk} Give it \`contexts\` or \`kubeConfig\`.`);
+/** The files or the Secret that an entry's kubeconfig is read from. */
+function placesOf({ kubeConfig }: Deployment, variables: NodeJS.ProcessEnv): string[] {
+  if (!kubeConfig) return kubeconfigFiles(variables).map((file) => resolve(file));
+  return ["file" in kubeConfig ? kubeConfig.file : stringifyJson(kubeConfig.secretRef)];
+}
+
+/** A source that had all of a shared kubeconfig could pick another's cluster, or read the Secret that leads there. */
+function refuseShared(deployment: Deployment, whole: Kubeconfig, config: Config, variables: NodeJS.ProcessEnv): void {
+  const { name, sourceRef, contexts } = deployment;
+  if (contexts) return;
+  const own = placesOf(deployment, variables);
+  const isExposed = (other: Deployment): boolean =>
+    (whole.context.size > 1 && placesOf(other, variables).some((place) => own.includes(place))) ||
+    (!deployment.kubeConfig && other.kubeConfig !== undefined && "secretRef" in other.kubeConfig);
+  const other = config.deployments.find(
+    (each) => sourceName(each.sourceRef) !== sourceName(sourceRef) && isExposed(each),
+  );
+  if (!other) return;
+  const risk = `${name} would get all of its kubeconfig, and with it the clusters of ${other.name}.`;
+  fail("invalid-config", `${risk} Give it \`contexts\`, or a \`kubeConfig\` of its own.`);
+}
+
+/** Read and checked anew for each job, so that rotated credentials need no restart and an added context opens nothing. */
+export async function kubeconfigOf(
+  deployment: Deployment,
+  config: Config,
+  variables: NodeJS.ProcessEnv,
+): Promise<string> {
+  const whole = await wholeOf(deployment, variables);
+  refuseShared(deployment, whole, config, variables);
+  return narrowed(whole, deployment);
+}
+
+/** At the start, for kubeconfigs that are files. One that cannot be read fails its own jobs only. */
+export async function refuseSharedKubeconfigs(config: Config, variables: NodeJS.ProcessEnv): Promise<void> {
+  for (const deployment of config.deployments) {
+    if (deployment.contexts || "secretRef" in (deployment.kubeConfig ?? {})) continue;
+    const whole = await wholeOf(deployment, variables).catch(() => undefined);
+    if (whole) refuseShared(deployment, whole, config, variables);
   }
 }

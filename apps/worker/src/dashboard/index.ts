@@ -4,7 +4,7 @@ import { csrf } from "hono/csrf";
 import { secureHeaders } from "hono/secure-headers";
 import { act } from "../actions.ts";
 import { failureOf } from "../http/failure.ts";
-import type { Metrics } from "../metrics.ts";
+import type { TokenGate } from "../http/token.ts";
 import type { TargetRow } from "../status.ts";
 import { surveyFleet } from "../survey.ts";
 import type { Worker } from "../worker.ts";
@@ -42,7 +42,7 @@ function placeOf(c: Context): Omit<TargetRow, "state"> {
   return { deployment, project, target };
 }
 
-export function dashboard(worker: Worker, metrics: Metrics): Hono {
+export function dashboard(worker: Worker, gate: TokenGate): Hono {
   const { fleet, history } = worker;
   return new Hono()
     .use(HEADERS, csrf(), (c, next) => {
@@ -51,7 +51,7 @@ export function dashboard(worker: Worker, metrics: Metrics): Hono {
     })
     .get("/style.css", (c) => c.body(STYLE, 200, { "content-type": "text/css" }))
     .get("/script.js", (c) => c.body(SCRIPT, 200, { "content-type": "text/javascript" }))
-    .route("/", login(worker, metrics))
+    .route("/", login(worker, gate))
     .get("/", async (c) => c.html(fleetPage(await surveyFleet(worker, { brief: true }), await history.recent())))
     .get(`/targets/${TARGET}`, async (c) => {
       const place = placeOf(c);

@@ -2,8 +2,7 @@ import { createHmac } from "node:crypto";
 import { Hono } from "hono";
 import { deleteCookie, getCookie, setCookie } from "hono/cookie";
 import { html } from "hono/html";
-import { hasBearer, matches } from "../http/token.ts";
-import type { Metrics } from "../metrics.ts";
+import { bearerOf, type TokenGate } from "../http/token.ts";
 import type { Worker } from "../worker.ts";
 import { type Html, page } from "./layout.ts";
 
@@ -27,16 +26,13 @@ function loginPage(next: string, refused = false): Html {
 }
 
 /** Guards every route after it. A session is its end and a signature, so any worker honours it until the token changes. */
-export function login({ environment: { apiToken }, config }: Worker, metrics: Metrics): Hono {
+export function login({ environment: { apiToken }, config }: Worker, gate: TokenGate): Hono {
   const sessionUntil = (end: number): string | undefined =>
     apiToken && `${end}.${createHmac("sha256", apiToken).update(`session ${end}`).digest("hex")}`;
   return new Hono()
     .post("/login", async (c) => {
       const { token, next } = await c.req.parseBody();
-      if (!matches(String(token).trim(), apiToken)) {
-        metrics.failedLogins.inc();
-        return c.html(loginPage(String(next), true), 401);
-      }
+      if (!gate.admits(String(token).trim())) return c.html(loginPage(String(next), true), 401);
       setCookie(c, COOKIE, sessionUntil(Date.now() + SESSION_SECONDS * 1000) ?? "", {
         httpOnly: true,
         // Not Strict, or a link from GitHub would arrive signed out.
@@ -53,8 +49,8 @@ export function login({ environment: { apiToken }, config }: Worker, metrics: Me
     .use(async (c, next) => {
       const session = getCookie(c, COOKIE) ?? "";
       const end = Number.parseInt(session, 10);
-      const signedIn = end > Date.now() && matches(session, sessionUntil(end));
-      if (signedIn || hasBearer(c, apiToken)) return next();
+      const signedIn = end > Date.now() && gate.admits(session, sessionUntil(end));
+      if (signedIn || gate.admits(bearerOf(c))) return next();
       return c.html(loginPage(c.req.method === "GET" ? new URL(c.req.url).pathname : "/"), 401);
     });
 }

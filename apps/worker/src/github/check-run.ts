@@ -38,7 +38,7 @@ function titleOf(result: Result, waiting: boolean): string {
   return changed > 0 ? `Changes to ${changed} of ${plural(targets.length, "target")}` : "No changes";
 }
 
-/** The one check run of this name on a commit. */
+/** The newest check run of this name on a commit, which is the one that GitHub shows. */
 export class CheckRun {
   readonly #context: JobContext;
   readonly #subject: Subject;
@@ -54,8 +54,9 @@ export class CheckRun {
     return (await this.#context.history.checkRun(this.#key)) !== undefined;
   }
 
-  begin(): Promise<void> {
-    return this.#write({ status: "in_progress" });
+  /** GitHub never starts a completed run again, so its conclusion would stand for as long as the next plan takes. */
+  begin(anew = false): Promise<void> {
+    return this.#write({ status: "in_progress" }, anew);
   }
 
   complete(result: Result, warnings: Problem[], button?: keyof typeof BUTTONS): Promise<void> {
@@ -70,12 +71,12 @@ export class CheckRun {
   }
 
   /** A check that cannot be written is no reason to plan or deploy again. A required one then blocks the merge. */
-  async #write(update: Update): Promise<void> {
+  async #write(update: Update, anew = false): Promise<void> {
     const { history, url, id: run, log } = this.#context;
     const { repository, name, commit, externalId } = this.#subject;
     const fields = { ...update, name, external_id: externalId, details_url: `${url}/runs/${run}` };
     try {
-      const known = await history.checkRun(this.#key);
+      const known = anew ? undefined : await history.checkRun(this.#key);
       const { id } = await repository.call<{ id: number | bigint }>("write the check run", (api, common) =>
         known === undefined
           ? api("POST /repos/{owner}/{repo}/check-runs", { ...common, ...fields, head_sha: commit })

@@ -25,7 +25,7 @@ function ofCheckRun(id: string, payload: Delivery, repository: string, own: stri
   const { action, check_run: check, requested_action: button, sender } = payload;
   if (!check || (action !== "rerequested" && action !== "requested_action")) return [];
   const [kind, name = ""] = (check.external_id ?? "").split(":");
-  if (kind === "pull" && /^\d+$/.test(name)) return [{ type: "plan", repository, number: Number(name) }];
+  if (kind === "pull" && /^\d+$/.test(name)) return [{ type: "plan", repository, number: Number(name), anew: true }];
   if (kind !== "deployment" || !own.includes(name) || button?.identifier !== "approve" || !sender) return [];
   return [
     { type: "approve", repository, deployment: name, commit: check.head_sha, sender: sender.login, delivery: id },
@@ -48,7 +48,7 @@ export function tasksOf(config: Config, event: string, id: string, payload: Deli
       if (!pull) return [];
       return ofPullRequest(payload)
         .filter((type) => type === "plan" || deployments.some(({ previews }) => previews))
-        .map((type) => ({ type, repository, number: pull.number }));
+        .map((type) => ({ type, repository, number: pull.number, anew: !NEW_HEAD.includes(action ?? "") }));
     case "issue_comment": {
       // The job finds the branch's commit.
       const trigger = triggerOf(event, payload, "");
@@ -69,7 +69,7 @@ export function tasksOf(config: Config, event: string, id: string, payload: Deli
       );
     case "check_suite": {
       const pulls = action === "rerequested" ? (payload.check_suite?.pull_requests ?? []) : [];
-      return pulls.map(({ number }) => ({ type: "plan", repository, number }));
+      return pulls.map(({ number }) => ({ type: "plan", repository, number, anew: true }));
     }
     default:
       return [];

@@ -1,11 +1,10 @@
 import { fail, isObject, stringifyJson } from "@fairlead/model";
 import { type Context, Hono } from "hono";
 import { act } from "../actions.ts";
-import type { Metrics } from "../metrics.ts";
 import type { DeploymentState, TargetRow } from "../status.ts";
 import { type Surveyed, survey, surveyFleet } from "../survey.ts";
 import type { Worker } from "../worker.ts";
-import { hasBearer } from "./token.ts";
+import { bearerOf, type TokenGate } from "./token.ts";
 
 function conditionsOf({ ready, healthy }: Pick<DeploymentState, "ready" | "healthy">): object[] {
   return Object.entries({ Ready: ready, Healthy: healthy }).flatMap(([type, found]) =>
@@ -45,11 +44,10 @@ function answer(c: Context, value: unknown): Response {
 }
 
 /** No cookie counts here, so another site cannot have a browser call it. */
-export function api(worker: Worker, metrics: Metrics): Hono {
+export function api(worker: Worker, gate: TokenGate): Hono {
   return new Hono()
     .use(async (c, next) => {
-      if (hasBearer(c, worker.environment.apiToken)) return next();
-      metrics.failedLogins.inc();
+      if (gate.admits(bearerOf(c))) return next();
       return c.json({ error: "Send FAIRLEAD_API_TOKEN as a bearer token." }, 401, { "www-authenticate": "Bearer" });
     })
     .get("/deployments", async (c) => answer(c, (await surveyFleet(worker, { brief: false })).map(describe)))

@@ -52,12 +52,12 @@ function complete(check: CheckRun, { result, errors, warnings }: Outcome, button
   return check.complete({ ...result, errors: [...result.errors, ...errors] }, warnings, button);
 }
 
-export async function plan(context: JobContext, { repository: name, number }: TaskOf<"plan">): Promise<void> {
+export async function plan(context: JobContext, { repository: name, number, anew }: TaskOf<"plan">): Promise<void> {
   const { repository, pull, deployments } = await find(context, name, number);
   if (pull.state === "closed" || deployments.length === 0) return;
   const subject = { repository, repositoryName: name, commit: pull.head.sha, externalId: `pull:${number}` };
   const check = new CheckRun(context, { ...subject, name: CHECK_NAME });
-  await check.begin();
+  await check.begin(anew);
   const outcome = await asRun(context, `Plan ${name}#${number}`, () =>
     atTip(context, deployments, (copy) =>
       onMergeResult(copy, pull, () =>
@@ -102,7 +102,7 @@ export async function comment(context: JobContext, { repository: name, trigger }
   // The flow asks too, but anyone can comment, and a clone should not be theirs to cause.
   if (deployments.length === 0 || !(await mayWrite(repository, author))) return;
   if (command === "plan" && targets.length === 0 && pull.state !== "closed") {
-    return context.queue.add({ type: "plan", repository: name, number });
+    return context.queue.add({ type: "plan", repository: name, number, anew: true });
   }
   // The command is the approval. Before the merge, it must name the target that it approves.
   const admits = (target: TargetRef): boolean =>

@@ -58,7 +58,7 @@ async function requestFor(context: JobContext, deployment: Deployment, request: 
     directory: folderOf(request.directory, deployment),
     target: request.preview ? undefined : (targetPattern ?? escapePattern(target ?? "")),
     repository: sourceRef.kind === "GitRepository" ? (await github.grant(sourceRef.name)).identity : undefined,
-    kubeconfig: offline ? undefined : await kubeconfigOf(deployment, environment.variables),
+    kubeconfig: offline ? undefined : await kubeconfigOf(deployment, context.config, environment.variables),
     allow,
     objectsKey: request.command === "apply" ? environment.webhookSecret : undefined,
     timeoutMs: timeout,
