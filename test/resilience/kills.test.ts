@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { describe, expect, test } from "vitest";
-import { actions, configMap, deployment, images, job } from "../rig/index.ts";
+import { actions, configMap, deployment, images, job, merged } from "../rig/index.ts";
 import { hook, nth, stage, until, writeTo } from "./stage.ts";
 
 const versioned = (version: number) => ["a", "b"].map((name) => configMap(name, { version: String(version) }));
@@ -35,6 +35,20 @@ describe.concurrent("a hook that a killed run started", () => {
     await scene.app.apply();
     expect(scene.creations("/jobs/work")).toBe(1);
     expect(await scene.app.live(job("work"))).toBeUndefined();
+  });
+
+  test("does not remove itself before its end is on record", async (context) => {
+    const work = merged(hook("work", "pre-apply", "work:1"), { spec: { ttlSecondsAfterFinished: 0 } });
+    const scene = await stage(context, [configMap("a"), work]);
+    const { app } = scene;
+    await scene.kill(["apply"], writeTo("/jobs/work"));
+    await until(async () => {
+      const live = await app.live(work);
+      return !live || (live.status.completionTime && live.spec.ttlSecondsAfterFinished === undefined);
+    });
+    await app.apply();
+    expect(scene.creations("/jobs/work")).toBe(1);
+    await until(async () => !(await app.live(work)));
   });
 });
 

@@ -1,9 +1,9 @@
-import { type Address, ApiError, type KubeObject } from "@fairlead/kube";
+import { type Address, ApiError, isConflict, isNotFound, type KubeObject } from "@fairlead/kube";
 import { type ApplyContext, FairleadError, fail, problemsOf, valueAt, withLiveLines, withValue } from "@fairlead/model";
 import type { Waiter } from "../health/wait.ts";
 import { runsToEnd } from "../hook.ts";
 import { type Item, ownedBy, recordOf } from "../item.ts";
-import { dataLostWith, hasKeepPolicy } from "../kinds.ts";
+import { dataLostWith, hasKeepPolicy, removesItself } from "../kinds.ts";
 import { HOOK_RUN_ANNOTATION } from "../labels.ts";
 import { adoptedFrom } from "../plan/adoption.ts";
 import type { HookRun } from "../plan/hooks.ts";
@@ -28,13 +28,17 @@ interface Started {
   object: KubeObject;
 }
 
+const TTL = ["spec", "ttlSecondsAfterFinished"];
+
 /** A hook is never a reason to lose data. */
 function isDisposable(object: KubeObject): boolean {
   return !dataLostWith(object) && !hasKeepPolicy(object);
 }
 
 function bodyOf({ object, resource }: Item, token: string, owner: string, live: KubeObject | undefined): KubeObject {
-  const marked = withValue(ownedBy(owner, object), ["metadata", "annotations", HOOK_RUN_ANNOTATION], token);
+  // A Job that removed itself before its end was on record would be run again after a kill.
+  const lasting = removesItself(object) ? withValue(object, TTL, undefined) : object;
+  const marked = withValue(ownedBy(owner, lasting), ["metadata", "annotations", HOOK_RUN_ANNOTATION], token);
   // A generated password in a hook keeps its value, like any other.
   return (resource.unstable ?? []).reduce(
     (body, path) =>
@@ -84,13 +88,24 @@ async function start(item: Item, token: string, host: HookHost): Promise<Started
   return send();
 }
 
-async function cleanUp(
-  started: Started[],
-  wanted: (item: Item) => boolean,
-  { survey, context }: HookHost,
-): Promise<void> {
-  for (const { item, address, object } of started.toReversed()) {
-    if (wanted(item) && isDisposable(object)) await deleteExactly(survey.cluster, address, object, context);
+async function giveTtl({ item, address, object }: Started, { survey, context }: HookHost): Promise<void> {
+  const patch = {
+    metadata: { uid: object.metadata.uid },
+    spec: { ttlSecondsAfterFinished: valueAt(item.object, TTL) },
+  };
+  const { fence, signal } = context;
+  await survey.cluster.patch(address, "merge", patch, { fence, signal }).catch((error) => {
+    if (!isNotFound(error) && !isConflict(error)) throw error;
+  });
+}
+
+/** A hook that nobody waited for may still be at work, so it is not deleted. */
+async function cleanUp(started: Started[], wanted: (item: Item) => boolean, host: HookHost): Promise<void> {
+  for (const hook of started.toReversed()) {
+    const { item, address, object } = hook;
+    if (host.deadline && wanted(item) && isDisposable(object)) {
+      await deleteExactly(host.survey.cluster, address, object, host.context);
+    } else if (removesItself(item.object)) await giveTtl(hook, host);
   }
 }
 
@@ -120,7 +135,7 @@ export async function runHooks({ step, phase, token, hooks, finished }: HookRun,
     (item: Item): boolean =>
       item.hook?.deleteWhen.includes(policy) === true;
   await context.fence.confirm();
-  if (finished) return cleanUp(deadline ? await leftBy(token, finished, host) : [], asks("hook-succeeded"), host);
+  if (finished) return cleanUp(await leftBy(token, finished, host), asks("hook-succeeded"), host);
   const started: Started[] = [];
   for (const { item, change } of hooks) {
     let hook: Started | undefined;
@@ -144,5 +159,5 @@ export async function runHooks({ step, phase, token, hooks, finished }: HookRun,
   // Stored before the evidence goes, or a kill in between would run the hooks again.
   await context.hooksDone(step, token);
   // After its step is deleted, nothing would ever remove a hook.
-  if (deadline) await cleanUp(started, phase.endsWith("-delete") ? () => true : asks("hook-succeeded"), host);
+  await cleanUp(started, phase.endsWith("-delete") ? () => true : asks("hook-succeeded"), host);
 }
