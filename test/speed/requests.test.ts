@@ -50,6 +50,17 @@ describe.concurrent("requests", () => {
     expect(counts[0][1]).toBeLessThanOrEqual(10);
   });
 
+  test("are one for each deletion", async ({ expect, onTestFinished }) => {
+    const { proxy, during } = await proxied(onTestFinished);
+    const app = project(maps(30), { kubeconfig: proxy.kubeconfig });
+    await app.apply({ wait });
+    const methodsOf = async (command) =>
+      (await during(() => app.must(command, { wait })))
+        .filter(({ path }) => path.includes("/configmaps"))
+        .map(({ method }) => method);
+    expect(await methodsOf("destroy")).toEqual(["GET", ...Array(30).fill("DELETE")]);
+  });
+
   test("are one list of labelled metadata for each collection, whatever controllers did", async ({
     expect,
     onTestFinished,

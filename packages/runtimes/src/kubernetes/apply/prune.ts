@@ -1,4 +1,4 @@
-import type { Cluster } from "@fairlead/kube";
+import { type Cluster, isConflict, type KubeObject } from "@fairlead/kube";
 import { type ApplyContext, FairleadError, groupBy, type PlannedChange, problem } from "@fairlead/model";
 import { ownerLabelOf } from "../item.ts";
 import { CUSTOM_TIER, FOUNDATION_TIER, tierOf } from "../kinds.ts";
@@ -10,19 +10,37 @@ import { deleteExactly, goneBy, untilGone } from "./patience.ts";
 const BUILT_IN_WAIT_MS = 15_000;
 const RANKS_PER_STEP = 100;
 
-async function remove(
-  { address, live, record, change }: Removal,
+/**
+ * The object as it was when it was deleted. Hooks and rollouts have taken time, so it may have changed hands since the
+ * plan. It is read again only if the server says that it changed at all.
+ */
+async function deleteIfOurs(
+  { address, live }: Removal,
   cluster: Cluster,
   context: ApplyContext,
-): Promise<void> {
-  const { signal, deadline } = context;
-  // Hooks and rollouts have taken time. The object may have changed hands since the plan.
+): Promise<KubeObject | "gone" | "handed over"> {
+  const { fence, signal } = context;
+  const { uid, resourceVersion } = live.metadata;
+  try {
+    return (await cluster.delete(address, { uid, resourceVersion, fence, signal })) ? live : "gone";
+  } catch (error) {
+    if (!isConflict(error)) throw error;
+  }
   const now = await cluster.get(address, { metadataOnly: true, signal });
-  const ours = now && now.metadata.uid === live.metadata.uid && ownerLabelOf(now) === ownerLabelOf(live);
-  if (ours) await deleteExactly(cluster, address, live, context);
-  if (ours || !now || now.metadata.uid !== live.metadata.uid) context.done(change as PlannedChange);
-  const lingers = Boolean(now?.metadata.finalizers?.length) || tierOf(live) === FOUNDATION_TIER;
-  if (ours && lingers && deadline) {
+  if (!now || now.metadata.uid !== uid) return "gone";
+  if (ownerLabelOf(now) !== ownerLabelOf(live)) return "handed over";
+  await deleteExactly(cluster, address, live, context);
+  return now;
+}
+
+async function remove(removal: Removal, cluster: Cluster, context: ApplyContext): Promise<void> {
+  const { address, live, record, change } = removal;
+  const { signal, deadline } = context;
+  const deleted = await deleteIfOurs(removal, cluster, context);
+  if (deleted !== "handed over") context.done(change as PlannedChange);
+  const lingers =
+    typeof deleted === "object" && (Boolean(deleted.metadata.finalizers?.length) || tierOf(live) === FOUNDATION_TIER);
+  if (lingers && deadline) {
     if (tierOf(live) === CUSTOM_TIER) await untilGone(cluster, address, live, context);
     else if (
       !(await goneBy(Math.min(deadline, performance.now() + BUILT_IN_WAIT_MS), cluster, address, live, signal))
