@@ -15,6 +15,7 @@ const OPTIONS = [
   [{ disableWebhooks: true }, "--no-hooks"],
   [{ fetch_opts: { home: "app" } }, LACKS],
   [{ forceUpdate: true }, "--force", "--force-replace"],
+  [{ helmReleaseSettings: { driver: "memory" } }, LACKS],
   [{ maxHistory: 0 }, "--history-max=0"],
   [{ recreatePods: true }, "--recreate-pods", LACKS],
   [{ renderSubchartNotes: true }, "--render-subchart-notes"],

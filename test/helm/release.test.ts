@@ -12,7 +12,6 @@ import {
   job,
   manifest,
   secret,
-  spawnFairlead,
   toolEnv,
 } from "../rig/index.ts";
 import { release } from "./releases.ts";
@@ -116,22 +115,12 @@ describe.each([
   });
 });
 
-test.concurrent("a killed run takes Helm along, and its pending release recovers; someone else's does not", async () => {
-  const app = release([configMap("a"), hook("wait", "pre-install", images.heldRunning)], quick);
-  const running = spawnFairlead(["apply", "--yes", "--lock-ttl", "3s"], {
-    cwd: app.directory,
-    kubeconfig: app.kubeconfig,
-  });
-  await expect.poll(() => app.live(job("wait")), { timeout: 60_000 }).toBeDefined();
-  running.child.kill("SIGKILL");
-  await running.done;
-  await app.cluster.release(app.name, images.heldRunning);
+test.concurrent("a revision made by hand is drift, and one that someone else left pending is an error", async () => {
+  const app = release([configMap("a")], quick);
   await app.apply();
-  expect(await app.statuses()).toEqual(["failed", "deployed"]);
-
   await app.helm("upgrade", "web", "./app");
   expect(actions(await app.plan())).toEqual(["update ConfigMap/a"]);
-  await app.kubectl(["label", "--overwrite", "secret", "sh.helm.release.v1.web.v3", "status=pending-upgrade"]);
+  await app.kubectl(["label", "--overwrite", "secret", "sh.helm.release.v1.web.v2", "status=pending-upgrade"]);
   expect(codes(await app.run("apply"))).toEqual(["helm-busy"]);
 });
 

@@ -1,14 +1,16 @@
-import { chart, exec, project, toolEnv } from "../rig/index.ts";
+import { chart, exec, project } from "../rig/index.ts";
 
 /** A project whose one step, `web`, is a Helm release of these objects. */
-export function release(objects, options = {}, settings = {}) {
+export function release(objects, options = {}, { env = {}, ...settings } = {}) {
   const made = project([], settings);
   const helm = async (...args) => {
-    const env = { ...toolEnv(), KUBECONFIG: made.cluster.kubeconfig };
-    return exec("helm", [...args, "--namespace", made.name], { env, cwd: made.directory });
+    const own = { KUBECONFIG: made.cluster.kubeconfig, ...env };
+    return exec("helm", [...args, "--namespace", made.name], { env: own, cwd: made.directory });
   };
   const tools = {
     helm,
+    /** The target's result, from the built CLI under `env`. */
+    built: async (...args) => (await made.cli([...args, "--json"], { env })).json.targets[0],
     template: (content) => made.write(chart("app", content)),
     use: (kind, more = {}) => made.configure({ steps: [{ name: "web", [kind]: { chart: "./app", ...more } }] }),
     statuses: async () => JSON.parse(await helm("history", "web", "-o", "json")).map(({ status }) => status),

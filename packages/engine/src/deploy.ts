@@ -1,5 +1,6 @@
 import {
   equalJson,
+  type HelmReleaseResult,
   type Hold,
   type Json,
   type Ledger,
@@ -74,8 +75,19 @@ export async function prepare(deployment: Deployment, history: History): Promise
   return { ...plan, errors: [...plan.errors, ...blockedProblems(plan)] };
 }
 
-export function findingOf({ changes, errors, warnings, history }: Plan): Finding {
-  return { changes, errors, warnings, hold: history.ledger.hold, unfinished: history.unfinished?.revision };
+function withHelmReleases(helmReleases: HelmReleaseResult[] | undefined): Finding {
+  return helmReleases?.length ? { helmReleases } : {};
+}
+
+export function findingOf({ changes, errors, warnings, history, runtime }: Plan): Finding {
+  return {
+    ...withHelmReleases(runtime.helmReleases),
+    changes,
+    errors,
+    warnings,
+    hold: history.ledger.hold,
+    unfinished: history.unfinished?.revision,
+  };
 }
 
 function sameLedger(one: Ledger, other: Ledger): boolean {
@@ -96,7 +108,9 @@ function resultWithoutWrites(plan: Plan | Skip, { job }: Deployment): Finding | 
   if (errors.length > 0) return { notApplied: changes, errors, warnings };
   if (job.target.options.dryRun)
     return { ...findingOf(plan), status: "skipped", reason: "dryRun is set, so this is only a plan." };
-  return plan.isRelease || refreshed(plan) ? undefined : { changes, warnings, revision: history.latest?.revision };
+  return plan.isRelease || refreshed(plan)
+    ? undefined
+    : { ...withHelmReleases(plan.runtime.helmReleases), changes, warnings, revision: history.latest?.revision };
 }
 
 async function refresh(plan: Plan, lock: Lock): Promise<Finding> {
@@ -105,7 +119,7 @@ async function refresh(plan: Plan, lock: Lock): Promise<Finding> {
   // The new spec leads to the same objects, and it is what drift checks and delete hooks should now go by.
   if (intent.specDigest !== history.ledger.specDigest) await lock.writeSpec(revision, goal.spec);
   await lock.writeLedger(refreshed(plan) as Ledger);
-  return { changes, warnings, revision };
+  return { ...withHelmReleases(plan.runtime.helmReleases), changes, warnings, revision };
 }
 
 function shellWord(text: string): string {
@@ -162,6 +176,8 @@ async function release(deployment: Deployment, plan: Plan, lock: Lock): Promise<
   return {
     ...(held && onHold(held)),
     ...recovery,
+    // The release stands, whether or not they can be read.
+    ...withHelmReleases(outcome.interrupted ? [] : await plan.runtime.rereadHelmReleases?.().catch(() => [])),
     revision: outcome.revision,
     traces: outcome.traces,
     hold: outcome.ledger.hold,

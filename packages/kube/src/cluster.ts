@@ -47,6 +47,20 @@ function withType(object: KubeObject, { apiVersion, kind }: ApiType): KubeObject
   return object;
 }
 
+function readOf(address: Address, { metadataOnly }: ListOptions): ApiRequest {
+  return { method: "GET", path: objectPath(address), accept: metadataOnly ? METADATA : undefined };
+}
+
+function pageOf(address: Address, options: ListOptions, next?: string): ApiRequest {
+  const { labelSelector, fieldSelector, metadataOnly } = options;
+  const path = withQuery(collectionPath(address), { labelSelector, fieldSelector, limit: PAGE_SIZE, continue: next });
+  return { method: "GET", path, accept: metadataOnly ? METADATA_LIST : undefined };
+}
+
+function keyOf({ method, path, accept }: ApiRequest): string {
+  return `${method} ${path} ${accept}`;
+}
+
 /** The Kubernetes API as one kubeconfig context sees it. */
 export class Cluster {
   readonly server: string;
@@ -54,6 +68,7 @@ export class Cluster {
   readonly #client: Client;
   readonly #discovery: Discovery;
   readonly #timeoutMs: number;
+  readonly #ahead = new Map<string, Promise<unknown>>();
 
   constructor(context: Context, client: Client, discovery: Discovery, timeoutMs: number) {
     this.#client = client;
@@ -91,14 +106,22 @@ export class Cluster {
 
   /** Undefined only if the API server says that there is none. */
   async get(address: Address, options: CallOptions & { metadataOnly?: boolean } = {}): Promise<KubeObject | undefined> {
-    const accept = options.metadataOnly ? METADATA : undefined;
     try {
-      const object = await this.#object({ method: "GET", path: objectPath(address), accept }, options);
+      const object = await this.#object(readOf(address, options), options);
       return options.metadataOnly ? withType(object, address.type) : object;
     } catch (error) {
       if (isNotFound(error)) return undefined;
       throw error;
     }
+  }
+
+  /** Sends the request of a `get`, or without a name of a `list`, now. The next such call takes its answer. */
+  readAhead(address: Address, options: ListOptions): void {
+    const request = address.name ? readOf(address, options) : pageOf(address, options);
+    const answer = this.#send(request, options);
+    // Whoever takes it reports its failure.
+    answer.catch(() => {});
+    this.#ahead.set(keyOf(request), answer);
   }
 
   /** All pages of one consistent snapshot. */
@@ -184,8 +207,14 @@ export class Cluster {
     return this.#client.now();
   }
 
+  #send<Answer>(request: ApiRequest, options: CallOptions): Promise<Answer> {
+    const early = this.#ahead.get(keyOf(request)) as Promise<Answer> | undefined;
+    this.#ahead.delete(keyOf(request));
+    return early ?? this.#client.json<Answer>(request, options, this.#timeoutMs);
+  }
+
   async #object(request: ApiRequest, options: CallOptions): Promise<KubeObject> {
-    const object = await this.#client.json<KubeObject | null>(request, options, this.#timeoutMs);
+    const object = await this.#send<KubeObject | null>(request, options);
     if (!object?.metadata) throw this.#client.notKubernetes();
     return object;
   }
@@ -198,17 +227,9 @@ export class Cluster {
   }
 
   async #listPages(address: Address, options: ListOptions): Promise<KubeList> {
-    const { labelSelector, fieldSelector, metadataOnly } = options;
-    const accept = metadataOnly ? METADATA_LIST : undefined;
     const items: KubeObject[] = [];
     for (let next: string | undefined; ; ) {
-      const path = withQuery(collectionPath(address), {
-        labelSelector,
-        fieldSelector,
-        limit: PAGE_SIZE,
-        continue: next,
-      });
-      const page = await this.#client.json<Page | null>({ method: "GET", path, accept }, options, this.#timeoutMs);
+      const page = await this.#send<Page | null>(pageOf(address, options, next), options);
       if (!page?.metadata || page.items === undefined) throw this.#client.notKubernetes();
       for (const item of page.items ?? []) items.push(withType(item, address.type));
       next = page.metadata.continue;

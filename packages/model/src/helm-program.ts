@@ -13,6 +13,12 @@ export function helmProgramOptions(options: ProgramOptions = {}): ProgramOptions
   return { ...options, env: { ...env, ...goMemorySettings(), ...options.env }, installHint: INSTALL_HINT };
 }
 
+/**
+ * Under its memory driver, Helm's command line swaps the client that checks and writes objects for an idle one, while
+ * `lookup` and Capabilities still ask the cluster.
+ */
+export const WITHOUT_OBJECT_CHECKS = { HELM_DRIVER: "memory", HELM_MEMORY_DRIVER_DATA: NO_FILE };
+
 export async function readHelmMajor(runHelm: (args: string[]) => Promise<string>): Promise<number> {
   const version = await runHelm(["version", "--template={{.Version}}"]);
   const [major = 0, minor = 0] = version.match(/\d+/g)?.map(Number) ?? [];

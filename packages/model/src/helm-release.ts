@@ -21,15 +21,38 @@ export interface HelmReleaseOptions {
 export interface HelmLocation {
   name: string;
   namespace: string;
-  kind: "Secret" | "ConfigMap";
+  kind: "Secret" | "ConfigMap" | "SQL";
+}
+
+/** From Chart.yaml. */
+export interface ChartMetadata {
+  name: string;
+  version: string;
+  appVersion?: string;
+}
+
+/** What a result says of a `helmRelease` step. */
+export interface HelmReleaseResult {
+  step: string;
+  context?: string;
+  /** The objects that the step renders, less its hooks and crds/. Each is `namespace/name`, under `Kind/apiVersion`. */
+  resourceNames: Record<string, string[]>;
+  /** Of Helm's latest revision. Absent while there is none. */
+  status?: Omit<ChartMetadata, "name"> & {
+    name: string;
+    namespace: string;
+    chart: string;
+    revision: number;
+    status: string;
+  };
 }
 
 /** All that Helm needs for a `helmRelease` step, so that a rollback needs neither the checkout nor a repository. */
 export interface HelmRelease extends HelmLocation {
   /** Contents are in base64. `entry` is what Helm is pointed at. */
-  chart: { files: Record<string, string>; entry: string };
-  /** The text of each values file. */
-  values: string[];
+  chart: { files: Record<string, string>; entry: string; metadata: ChartMetadata };
+  /** All its values, as one YAML document. */
+  values: string;
   /** A digest of the chart and its authored values. */
   inputs: string;
   /** What its templates were told of the release. Absent when none of them asks. */
@@ -50,7 +73,7 @@ export const HELM_LABELS = {
   digest: "fairlead.dev/digest",
 };
 
-/** A Secret or ConfigMap of Helm's. */
+/** A Secret or ConfigMap of Helm's, or a row of its database in that shape. */
 export type StoredRevision = JsonObject & { kind: string; metadata: { name: string; labels?: Record<string, string> } };
 
 export interface HelmRevision<Stored = StoredRevision> {
@@ -74,6 +97,7 @@ export interface HelmHistory<Stored = StoredRevision> {
 /** The fields of Helm's record that Fairlead reads. */
 export interface HelmRecord {
   info: { status: string; description?: string };
+  chart?: { metadata?: ChartMetadata };
   config?: JsonObject;
   manifest?: string;
   hooks?: { manifest: string; events?: string[] }[];

@@ -13,6 +13,7 @@ export * from "./grace.ts";
 export * from "./graph.ts";
 export * from "./helm-program.ts";
 export * from "./helm-release.ts";
+export * from "./helm-sql.ts";
 export * from "./id.ts";
 export * from "./images.ts";
 export * from "./json.ts";

@@ -1,10 +1,18 @@
+import { mkdtempSync, realpathSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import type { Writable } from "node:stream";
 import { FairleadError, fail, problem } from "./problem.ts";
 import { decodeText, MAX_TEXT_BYTES } from "./text.ts";
 
 const MAX_ERROR_CHARACTERS = 8000;
-/** Kills the program once the shell's input closes, which the system sees to even after a SIGKILL. */
+/** Kills the program once descriptor 4 closes, which the system sees to even after a SIGKILL. */
 const TETHER =
-  'exec 3<&0; "$@" </dev/null 3<&- & p=$!; { read _ <&3; kill -9 $p; } >/dev/null 2>&1 & w=$!; wait $p; s=$?; kill $w 2>/dev/null; exit $s';
+  'exec 5<&0; "$@" <&5 4<&- 5<&- & p=$!; { read _; kill -9 $p; } <&4 >/dev/null 2>&1 & w=$!; wait $p; s=$?; kill $w 2>/dev/null; exit $s';
+
+export interface Tether {
+  /** What the program and its children can read from descriptor 3. */
+  input?: string;
+}
 
 export interface ProgramOptions {
   cwd?: string;
@@ -12,8 +20,8 @@ export interface ProgramOptions {
   env?: Record<string, string | undefined>;
   input?: string;
   signal?: AbortSignal;
-  /** It is killed when this process ends in any way. It gets no input, and needs `sh`. */
-  tethered?: boolean;
+  /** With this, it is killed when this process ends in any way. That needs `sh`. */
+  tether?: Tether;
   /** A sentence that says how to install the program. */
   installHint?: string;
 }
@@ -38,17 +46,19 @@ export class ProgramError extends FairleadError {
 
 /** Runs a program with no shell and returns its standard output. An abort kills it and throws the signal's reason. */
 export async function runProgram(command: string, args: string[], options: ProgramOptions = {}): Promise<string> {
-  const { cwd, env, input, signal, installHint = "Install it, or add its folder to PATH." } = options;
+  const { cwd, env, input, signal, tether, installHint = "Install it, or add its folder to PATH." } = options;
   const { spawn } = await import("node:child_process");
   signal?.throwIfAborted();
   if ([command, ...args].some((word) => word.includes("\0"))) fail("program-failed", "An argument holds a NUL byte.");
-  const [program, words] = options.tethered ? ["sh", ["-c", TETHER, "sh", command, ...args]] : [command, args];
-  const child = spawn(program, words, { cwd, env: { ...process.env, ...env }, windowsHide: true });
+  const [program, words] = tether ? ["sh", ["-c", TETHER, "sh", command, ...args]] : [command, args];
+  const stdio = Array<"pipe">(tether ? 5 : 3).fill("pipe");
+  const child = spawn(program, words, { cwd, env: { ...process.env, ...env }, stdio, windowsHide: true });
+  const [side, leash] = child.stdio.slice(3) as Writable[];
   const stdout: Buffer[] = [];
   const stderr: Buffer[] = [];
   let size = 0;
   const stop = (): void => {
-    if (options.tethered) return void child.stdin.destroy();
+    if (leash) return void leash.destroy();
     child.kill("SIGKILL");
     // Its own children may hold the pipes open.
     child.stdout.destroy();
@@ -62,8 +72,9 @@ export async function runProgram(command: string, args: string[], options: Progr
   child.stdout.on("data", collect(stdout));
   child.stderr.on("data", collect(stderr));
   // A program may exit without reading its input; its exit code tells the rest.
-  child.stdin.on("error", () => {});
-  if (!options.tethered) child.stdin.end(input);
+  for (const stream of [child.stdin, side, leash]) stream?.on("error", () => {});
+  child.stdin.end(input);
+  side?.end(tether?.input);
   signal?.addEventListener("abort", stop);
   const ending = await new Promise<number | string | NodeJS.ErrnoException>((resolve) => {
     child.on("error", resolve).on("close", (code, killedBy) => resolve(code ?? String(killedBy)));
@@ -85,20 +96,29 @@ const JANITOR = 'read _; rm -rf "$0" || { sleep 1; rm -rf "$0"; }';
 
 interface Scratch {
   root: string;
-  remove(): Promise<void>;
+  remove(): void;
+}
+
+function removeFolder(folder: string): void {
+  rmSync(folder, { recursive: true, force: true });
 }
 
 async function openScratch(): Promise<Scratch> {
-  const [{ mkdtemp, realpath, rm }, { tmpdir }, { spawn }] = await Promise.all([
-    import("node:fs/promises"),
-    import("node:os"),
-    import("node:child_process"),
-  ]);
-  const root = await realpath(await mkdtemp(`${tmpdir()}/fairlead-`));
+  const { spawn } = await import("node:child_process");
+  const root = realpathSync(mkdtempSync(`${tmpdir()}/fairlead-`));
   const janitor = spawn("sh", ["-c", JANITOR, root], { detached: true, stdio: ["pipe", "ignore", "ignore"] });
   // Where there is no `sh`, only a kill leaves the folder behind.
   janitor.on("error", () => {}).unref();
-  return { root, remove: () => rm(root, { recursive: true, force: true }).finally(() => janitor.stdin?.destroy()) };
+  return {
+    root,
+    remove() {
+      try {
+        removeFolder(root);
+      } finally {
+        janitor.stdin?.destroy();
+      }
+    },
+  };
 }
 
 /** Folders that are in use at the same time share one janitor. */
@@ -106,18 +126,17 @@ let shared: { opening: Promise<Scratch>; users: number } | undefined;
 
 /** Lends a private folder for as long as `use` runs. It may hold secrets, so it goes even if this process is killed. */
 export async function withTemporaryFolder<T>(use: (folder: string) => Promise<T>): Promise<T> {
-  const { mkdtemp, rm } = await import("node:fs/promises");
   shared ??= { opening: openScratch(), users: 0 };
   const scratch = shared;
   scratch.users++;
   let folder: string | undefined;
   try {
-    folder = await mkdtemp(`${(await scratch.opening).root}/`);
+    folder = mkdtempSync(`${(await scratch.opening).root}/`);
     return await use(folder);
   } finally {
     if (--scratch.users === 0) {
       shared = undefined;
-      await (await scratch.opening).remove();
-    } else if (folder) await rm(folder, { recursive: true, force: true });
+      (await scratch.opening).remove();
+    } else if (folder) removeFolder(folder);
   }
 }

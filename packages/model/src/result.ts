@@ -1,5 +1,6 @@
 import type { CanaryStatus } from "./canary.ts";
 import type { Graph, Link } from "./graph.ts";
+import type { HelmReleaseResult } from "./helm-release.ts";
 import type { TargetRef } from "./id.ts";
 import type { SeenImage } from "./images.ts";
 import type { Json } from "./json.ts";
@@ -134,6 +135,8 @@ export interface TargetResult extends TargetRef {
   summary: KindSummary[];
   resources?: (Pick<Resource, "id" | "type" | "step" | "attributes"> & { context?: string })[];
   releases?: Release[];
+  /** As a plan found them, or as a command that writes left them. */
+  helmReleases?: HelmReleaseResult[];
   health?: ResourceHealth[];
   graph?: Graph;
   /** In a small plan: how its changes depend on each other. */

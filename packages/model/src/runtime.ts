@@ -2,6 +2,7 @@ import type { Allowance } from "./allowance.ts";
 import type { Backend, Fence, Lock } from "./backend.ts";
 import type { Steered, Steering } from "./canary.ts";
 import type { TargetEvent } from "./events.ts";
+import type { HelmReleaseResult } from "./helm-release.ts";
 import type { TargetRef } from "./id.ts";
 import type { JsonObject } from "./json.ts";
 import type { Masker } from "./masker.ts";
@@ -117,6 +118,9 @@ export interface RuntimePlan {
   records: ResourceRecord[];
   /** Likewise. A step with an `attempt` has work to do. */
   steps: Record<string, StepRecord>;
+  helmReleases?: HelmReleaseResult[];
+  /** The same, as they are now. */
+  rereadHelmReleases?(): Promise<HelmReleaseResult[]>;
   /** Called once the guards have turned refused deletions into orphans. Returns what then refuses the plan. */
   afterGuards?(): Promise<Problem[]>;
   /** Called before the first write. It asks the cluster, but awaits no answer. */

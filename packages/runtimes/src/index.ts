@@ -1,4 +1,4 @@
-export { helmRuntime } from "./helm/runtime.ts";
+export { helmRuntime, readReleasesAhead } from "./helm/runtime.ts";
 export { OWNER_LABEL } from "./kubernetes/labels.ts";
 export { kubernetesRuntime } from "./kubernetes/runtime.ts";
 export { terraformRuntime } from "./terraform/runtime.ts";

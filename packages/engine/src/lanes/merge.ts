@@ -71,6 +71,11 @@ export function mergePlans(plans: LanePlan[], { spec, ledger }: PlanInput, clust
     warnings: plans.flatMap(({ lane, plan }) => plan.warnings.map((warning) => inLane(lane, warning))),
     records: plans.flatMap(({ lane, plan }) => plan.records.map((record) => ({ ...record, ...lane }))),
     steps: Object.fromEntries(steps),
+    helmReleases: plans.flatMap(({ lane, plan }) => locate(plan.helmReleases ?? [], lane)),
+    async rereadHelmReleases() {
+      const read = plans.map(async ({ lane, plan }) => locate((await plan.rereadHelmReleases?.()) ?? [], lane));
+      return (await Promise.all(read)).flat();
+    },
     afterGuards: async () => (await Promise.all(plans.map(({ plan }) => plan.afterGuards?.() ?? []))).flat(),
     async trace(wait) {
       const recordings = await Promise.all(plans.map(({ plan }) => plan.trace?.(wait)));

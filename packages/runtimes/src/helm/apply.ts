@@ -23,7 +23,7 @@ import { type Found, holdsAll, readLive } from "./observe.ts";
 import type { ReleasePlan } from "./plan-step.ts";
 import type { Release } from "./release.ts";
 import { afterHelm, beforeHelm, bodyOf, isAtRest, type Update } from "./update.ts";
-import { runUpgrade } from "./upgrade.ts";
+import { runUndo, runUpgrade, type Upgrade } from "./upgrade.ts";
 import { watchWorkloads } from "./workloads.ts";
 
 /** Carries out the `helmRelease` steps of one plan. Helm deletes nothing here: that is left to pruning. */
@@ -164,15 +164,22 @@ export class Applier {
     const identities = new Set(outcomes.map(({ item }) => identityOf(item.id)));
     const watch =
       wait || upgrade.atomic ? watchWorkloads(plan, ({ item }) => updates.get(item)?.live, context) : undefined;
-    // A Helm that is killed undoes nothing, so one that is to undo a failure must reach its own verdict.
-    const giveUp = upgrade.atomic || release.config.options.cleanupOnFail ? undefined : watch?.failed;
-    const signal = giveUp ? AbortSignal.any([context.signal, giveUp]) : context.signal;
-    const run = (): Promise<void> => runUpgrade(upgrade, { ...context, signal });
+    const signal = watch ? AbortSignal.any([context.signal, watch.failed]) : context.signal;
+    const run = (): Promise<void> =>
+      runUpgrade(upgrade, { ...context, signal }).catch(async (error) => {
+        const stopped = signal.aborted && !context.fence.signal.aborted;
+        watch?.stop();
+        if (stopped && context.signal.aborted) await this.#settleOwn(plan, context);
+        else if (stopped) await this.#undo(upgrade, context);
+        throw error;
+      });
     try {
-      await (history.base ? storage.withTrimmed(history.base, (one) => identities.has(one), context, run) : run());
+      const leaves = history.base && [...(await release.manifest()).keys()].some((one) => !identities.has(one));
+      await (leaves && history.base
+        ? storage.withTrimmed(history.base, (one) => identities.has(one), context, run)
+        : run());
     } catch (error) {
       const troubles = watch?.stop() ?? [];
-      if (signal.aborted && !context.fence.signal.aborted) await this.#settleOwn(plan, context);
       if (context.signal.aborted) throw error;
       await this.#reportWritten(changed, updates, context);
       throw troubles.length > 0 ? new FairleadError([...new Set([...problemsOf(error), ...troubles])]) : error;
@@ -196,6 +203,25 @@ export class Applier {
   async #settleOwn({ release: { storage } }: ReleasePlan, context: ApplyContext): Promise<void> {
     const history = await storage.history();
     if (history.latest?.byFairlead && storage.isOurs(history)) await storage.settle(history, context);
+  }
+
+  /**
+   * Does what Helm would have done at its timeout. Helm could be asked to give up instead, but it would then clean
+   * nothing up, and could run the failed revision's hooks once its rollback had made the Pods ready.
+   */
+  async #undo({ plan, atomic }: Upgrade, context: ApplyContext): Promise<void> {
+    const { storage, config } = plan.release;
+    const [{ base, next }, history] = await Promise.all([plan.release.history(), storage.history()]);
+    const { number = 0, status } = history.latest ?? {};
+    const isUndone = number < next || (number > next && status === "deployed");
+    if (isUndone || !storage.isOurs(history)) return;
+    await storage.settle(history, context);
+    if (base && config.options.cleanupOnFail) {
+      const created = plan.outcomes.filter(({ change }) => change?.action === "create");
+      const found = [...(await this.#readChanged(created, context)).values()];
+      await Promise.all(found.map(({ address, live }) => deleteExactly(this.#survey.cluster, address, live, context)));
+    }
+    if (atomic) await runUndo(plan, context);
   }
 
   #readChanged(changed: Outcome[], { signal }: ApplyContext): Promise<Found> {

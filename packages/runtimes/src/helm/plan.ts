@@ -57,6 +57,8 @@ export async function planReleases(cluster: Cluster, given: PlanInput): Promise<
   survey.previewUpdate = (request) =>
     previewHelmUpdate(request, releases.find(({ step }) => step.name === request.item.step.name) as Release);
   const planner = new ObjectPlanner(survey);
+  // Every dry-run waits for this, and whoever needs it reports its failure.
+  if (releases.some(({ step }) => planner.stepChanged(step.name))) helm.major().catch(() => {});
   refuseShared(survey);
   refuseTwins(releases, survey);
   const each = async <One extends { id: string }, Found>(
@@ -92,9 +94,10 @@ export async function planReleases(cluster: Cluster, given: PlanInput): Promise<
   // One object can be served under two API groups. Its old id must not delete it.
   const standing = new Set(planned.map(({ live }) => live?.metadata.uid));
   const removals = [...recorded, ...strays.flat()].filter(({ live }) => !standing.has(live.metadata.uid));
-  const [steps, found] = await Promise.all([
+  const [steps, found, helmReleases] = await Promise.all([
     each(named, ({ release }) => planRelease(release, planned, removals, planner)),
     each(droppedReleases, (record) => planLeaving(record, locationOf(record.id) as HelmLocation, removals, survey)),
+    each(named, async ({ release }) => release.describe(await release.history())),
     keepNeededContainers(removals, planner.items, survey),
     foresee(planned, removals, survey),
   ]);
@@ -126,6 +129,9 @@ export async function planReleases(cluster: Cluster, given: PlanInput): Promise<
     warnings: survey.warnings.filter(({ code }) => code !== "helm-release-stays"),
     records,
     steps: Object.fromEntries([...pastSteps, ...steps.map(({ name, record }) => [name, record])]),
+    helmReleases,
+    rereadHelmReleases: () =>
+      Promise.all(releases.map(async (release) => release.describe(await release.storage.history(signal)))),
     applyStep: (step, gate, context) => applier.applyStep(step, gate, context),
     prune: (deletions, context) => {
       const approved = new Set(deletions);
@@ -136,3 +142,5 @@ export async function planReleases(cluster: Cluster, given: PlanInput): Promise<
     },
   });
 }
+
+export { readReleases } from "./read-ahead.ts";

@@ -7,6 +7,7 @@ import {
   helmProgramOptions,
   helmReason,
   once,
+  type ProgramOptions,
   readHelmMajor,
   runProgram,
 } from "@fairlead/model";
@@ -43,7 +44,7 @@ export class Helm {
     [verb = "", ...args]: string[],
     { name, namespace, kind }: HelmLocation,
     { fence, signal }: ApplyContext,
-    env: Record<string, string> = {},
+    { env, input, tether = {} }: Pick<ProgramOptions, "env" | "input" | "tether"> = {},
   ): Promise<void> {
     await Promise.all([this.major(), fence.confirm()]);
     const lapse = new AbortController();
@@ -56,7 +57,7 @@ export class Helm {
     }, FENCE_CHECK_MS);
     const run = (kubeconfig: string): Promise<string> => {
       const settings = { ...env, KUBECONFIG: kubeconfig, HELM_DRIVER: kind.toLowerCase() };
-      const options = { env: settings, tethered: true, signal: AbortSignal.any([signal, lapse.signal]) };
+      const options = { env: settings, input, tether, signal: AbortSignal.any([signal, lapse.signal]) };
       return runProgram(
         "helm",
         [verb, `--namespace=${namespace}`, ...this.#limits, ...args],

@@ -1,6 +1,18 @@
-import { type HelmRecord, type HelmRelease, identityOf, type JsonObject, once, type Step } from "@fairlead/model";
+import type { KubeObject } from "@fairlead/kube";
+import {
+  groupBy,
+  HELM_LABELS,
+  type HelmRecord,
+  type HelmRelease,
+  type HelmReleaseResult,
+  identityOf,
+  type JsonObject,
+  once,
+  type Step,
+} from "@fairlead/model";
 import type { Item } from "../kubernetes/item.ts";
 import type { Survey } from "../kubernetes/plan/survey.ts";
+import { isHelmHook } from "./marks.ts";
 import type { Helm } from "./program.ts";
 import { type History, type Manifest, Storage } from "./storage.ts";
 
@@ -40,6 +52,36 @@ export class Release {
     if (this.config.options.forceUpdate) return "replace";
     const [major, deployed] = await Promise.all([this.helm.major(), this.#deployed()]);
     return major > 3 && (!deployed || deployed.apply_method === "ssa") ? "server-side" : "client-side";
+  }
+
+  #resourceNames(): Record<string, string[]> {
+    const { spec, withheld = [] } = this.survey.input;
+    const objects = [...spec.resources, ...withheld]
+      .flatMap(({ step, attributes }) => (step === this.step.name ? (attributes as KubeObject) : []))
+      .filter((object) => !isHelmHook(object));
+    const nameOf = ({ metadata: { namespace, name } }: KubeObject): string =>
+      namespace ? `${namespace}/${name}` : name;
+    const groups = groupBy(objects, ({ kind, apiVersion }) => `${kind}/${apiVersion}`);
+    return Object.fromEntries(Array.from(groups, ([type, own]) => [type, own.map(nameOf).sort()]));
+  }
+
+  async describe({ latest }: History): Promise<HelmReleaseResult> {
+    const result = { step: this.step.name, resourceNames: this.#resourceNames() };
+    if (!latest) return result;
+    const { name, namespace, chart, inputs } = this.config;
+    const isOfThisChart = latest.byFairlead && latest.labels[HELM_LABELS.inputs] === inputs;
+    const metadata = isOfThisChart ? chart.metadata : (await this.storage.read(latest)).chart?.metadata;
+    const { name: chartName = "", version = "", appVersion } = metadata ?? {};
+    const status = {
+      name,
+      namespace,
+      chart: chartName,
+      version,
+      appVersion,
+      revision: latest.number,
+      status: latest.status,
+    };
+    return { ...result, status };
   }
 
   /** What the object was last given, by Helm or by a step of another kind. */

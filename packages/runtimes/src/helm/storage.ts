@@ -1,5 +1,5 @@
 import { gzipSync } from "node:zlib";
-import type { Address, Cluster, KubeObject } from "@fairlead/kube";
+import type { KubeObject } from "@fairlead/kube";
 import {
   type ApplyContext,
   decodeHelmRecord,
@@ -12,17 +12,16 @@ import {
   type HelmRecord,
   type HelmRevision,
   helmHistoryOf,
-  helmSelector,
   identityOf,
   isObject,
   type Json,
   parseId,
   parseYamlDocuments,
   stringifyJson,
-  withValue,
 } from "@fairlead/model";
 import { refOf } from "../kubernetes/item.ts";
 import type { Survey } from "../kubernetes/plan/survey.ts";
+import { type Driver, driverOf } from "./drivers.ts";
 
 export type History = HelmHistory<KubeObject>;
 export type Revision = HelmRevision<KubeObject>;
@@ -30,7 +29,7 @@ export type Revision = HelmRevision<KubeObject>;
 export type Manifest = Map<string, { id: string; object: KubeObject }>;
 
 const API_VERSION = "helm.sh/v3";
-const KINDS = { Secret: "Release", ConfigMap: "ConfigMapRelease" };
+const KINDS = { Secret: "Release", ConfigMap: "ConfigMapRelease", SQL: "SqlRelease" };
 const SETTLED = ["deployed", "failed", "uninstalled"];
 
 export function releaseId({ kind, namespace, name }: HelmLocation): string {
@@ -40,9 +39,8 @@ export function releaseId({ kind, namespace, name }: HelmLocation): string {
 /** Undefined for the id of anything but a Helm release. */
 export function locationOf(id: string): HelmLocation | undefined {
   const { apiVersion, kind, namespace = "", name } = parseId(id);
-  return apiVersion === API_VERSION
-    ? { kind: kind === KINDS.Secret ? "Secret" : "ConfigMap", namespace, name }
-    : undefined;
+  const stored = (Object.keys(KINDS) as HelmLocation["kind"][]).find((one) => KINDS[one] === kind);
+  return apiVersion === API_VERSION && stored ? { kind: stored, namespace, name } : undefined;
 }
 
 export function manifestText(objects: Json[]): string {
@@ -56,30 +54,22 @@ function objectsIn(document: Json): KubeObject[] {
   return isObject(document.metadata) ? [document as KubeObject] : [];
 }
 
-/** The Secrets or ConfigMaps in which Helm keeps one release. */
+/** What Helm has stored of one release. */
 export class Storage {
   readonly location: HelmLocation;
   readonly id: string;
   readonly #survey: Survey;
-  readonly #cluster: Cluster;
-  readonly #collection: Address;
+  readonly #driver: Driver;
 
   constructor(location: HelmLocation, survey: Survey) {
-    const { kind, namespace } = location;
     this.location = location;
     this.id = releaseId(location);
     this.#survey = survey;
-    this.#cluster = survey.cluster;
-    this.#collection = {
-      type: { apiVersion: "v1", kind, plural: `${kind.toLowerCase()}s`, namespaced: true },
-      namespace,
-    };
+    this.#driver = driverOf(location, survey.cluster, survey.input.masker);
   }
 
-  /** One request, for labels alone. */
   async history(signal?: AbortSignal): Promise<History> {
-    const options = { labelSelector: helmSelector(this.location), metadataOnly: true, signal };
-    return helmHistoryOf((await this.#cluster.list(this.#collection, options)).items);
+    return helmHistoryOf(await this.#driver.list(signal));
   }
 
   /** Hand-made revisions inherit the label, so this holds for a release that was changed by hand too. */
@@ -104,7 +94,7 @@ export class Storage {
   }
 
   async read(revision: Revision): Promise<HelmRecord> {
-    return decodeHelmRecord((await this.#whole(revision)) ?? this.failAsChanged());
+    return decodeHelmRecord((await this.#driver.whole(revision.stored.metadata.name)) ?? this.failAsChanged());
   }
 
   async manifestOf(text = ""): Promise<Manifest> {
@@ -150,25 +140,15 @@ export class Storage {
   }
 
   /** Has Helm forget the release, and touches none of its objects. */
-  async erase({ revisions }: History, { fence, signal }: ApplyContext): Promise<void> {
+  async erase({ revisions }: History, context: ApplyContext): Promise<void> {
     // The latest goes last, so that what a killed run leaves is still known to be ours.
-    for (const { stored } of revisions) {
-      const { name, uid } = stored.metadata;
-      await this.#cluster.delete({ ...this.#collection, name }, { uid, fence, signal });
-    }
+    for (const { stored } of revisions) await this.#driver.delete(stored, context);
   }
 
-  #whole({ stored }: Revision): Promise<KubeObject | undefined> {
-    return this.#cluster.get({ ...this.#collection, name: stored.metadata.name });
-  }
-
-  async #edit(revision: Revision, edit: (record: HelmRecord) => HelmRecord, { fence }: ApplyContext): Promise<void> {
-    const stored = await this.#whole(revision);
+  async #edit(revision: Revision, edit: (record: HelmRecord) => HelmRecord, context: ApplyContext): Promise<void> {
+    const stored = await this.#driver.whole(revision.stored.metadata.name);
     if (!stored) return;
     const record = edit(await decodeHelmRecord(stored));
-    const encoded = gzipSync(stringifyJson(record)).toString("base64");
-    const release = stored.kind === "Secret" ? Buffer.from(encoded).toString("base64") : encoded;
-    const edited = withValue({ ...stored, data: { release } }, ["metadata", "labels", "status"], record.info.status);
-    await this.#cluster.replace({ ...this.#collection, name: stored.metadata.name }, edited, { fence });
+    await this.#driver.update(stored, record.info.status, gzipSync(stringifyJson(record)).toString("base64"), context);
   }
 }

@@ -6,6 +6,7 @@ import { tierOf } from "../kubernetes/kinds.ts";
 import { keyOf } from "./marks.ts";
 import type { ReleasePlan } from "./plan-step.ts";
 import { timeoutFlag } from "./program.ts";
+import type { Method } from "./release.ts";
 import { manifestText } from "./storage.ts";
 
 const PLUGIN = "fairlead-plan";
@@ -18,26 +19,41 @@ export interface Upgrade {
   wait: boolean;
 }
 
-function put(folder: string, name: string, content: string | Buffer): string {
+function put(folder: string, name: string, content: string | Buffer): void {
   const path = join(folder, name);
   mkdirSync(dirname(path), { recursive: true });
   writeFileSync(path, content);
-  return path;
 }
 
-/** Whatever Helm renders, its post-renderer answers with the planned objects. Helm 4 sends its hooks through too. */
-function postRendererFlags({ plan, bodies }: Upgrade, major: number, folder: string): string[] {
+/** Helm 4 sends its hooks through the post-renderer too. */
+function plannedText({ plan, bodies }: Upgrade, major: number): string {
   const planned = plan.hooks.map(({ object }) => object);
   const keys = new Set(planned.map(keyOf));
   const hooks = [...planned, ...plan.release.config.hooks.filter((hook) => !keys.has(keyOf(hook as KubeObject)))];
   const objects = [...bodies.toSorted((one, other) => tierOf(one) - tierOf(other)), ...(major > 3 ? hooks : [])];
   // Helm takes an empty answer for a failure.
-  const file = put(folder, "planned.yaml", manifestText(objects) || "# no objects\n");
-  if (major === 3) return ["--post-renderer=cat", `--post-renderer-args=${file}`];
-  const runtime = { runtime: "subprocess", runtimeConfig: { platformCommand: [{ command: "cat" }] } };
+  return manifestText(objects) || "# no objects\n";
+}
+
+/** Whatever Helm renders, its post-renderer answers with the planned objects, from a pipe that it inherits. */
+function postRendererFlags(major: number, folder: string): string[] {
+  const args = ["--post-renderer-args=-c", "--post-renderer-args=exec cat <&3"];
+  if (major === 3) return ["--post-renderer=sh", ...args];
+  const runtime = { runtime: "subprocess", runtimeConfig: { platformCommand: [{ command: "sh" }] } };
   const plugin = { apiVersion: "v1", type: "postrenderer/v1", name: PLUGIN, version: "1.0.0", ...runtime };
   put(folder, `plugins/${PLUGIN}/plugin.yaml`, JSON.stringify(plugin));
-  return [`--post-renderer=${PLUGIN}`, `--post-renderer-args=${file}`];
+  return [`--post-renderer=${PLUGIN}`, ...args];
+}
+
+function flagsOf(flags: Record<string, unknown>): string[] {
+  const given = Object.entries(flags).filter(([, value]) => value !== undefined && value !== false);
+  return given.map(([name, value]) => (value === true ? `--${name}` : `--${name}=${value}`));
+}
+
+function methodFlags(method: Method, major: number): Record<string, unknown> {
+  if (major === 3) return { force: method === "replace" };
+  const onServer = method === "server-side";
+  return { "force-replace": method === "replace", "server-side": String(onServer), "force-conflicts": onServer };
 }
 
 async function optionFlags({ plan, atomic, wait }: Upgrade, major: number, context: ApplyContext): Promise<string[]> {
@@ -45,6 +61,8 @@ async function optionFlags({ plan, atomic, wait }: Upgrade, major: number, conte
   const { config, survey } = release;
   const { options } = config;
   const [{ base, latest, next }, method] = await Promise.all([release.history(), release.method()]);
+  // Helm would fetch and parse the cluster's schemas, only to learn that the server checks what our dry-runs sent.
+  const isValidated = method === "server-side" && plan.outcomes.every(({ change }) => !change?.unchecked);
   const labels = {
     [HELM_LABELS.revision]: next,
     [HELM_LABELS.owner]: survey.owner,
@@ -58,21 +76,15 @@ async function optionFlags({ plan, atomic, wait }: Upgrade, major: number, conte
     "hide-notes": true,
     "no-hooks": !run?.withHooks,
     description: options.description,
-    "disable-openapi-validation": options.disableOpenapiValidation,
+    "disable-openapi-validation": options.disableOpenapiValidation || isValidated,
     "render-subchart-notes": options.renderSubchartNotes,
     wait: wait || atomic,
     "wait-for-jobs": (wait || atomic) && options.waitForJobs,
-    ...(major === 3
-      ? { atomic, force: method === "replace" }
-      : {
-          "rollback-on-failure": atomic,
-          "force-replace": method === "replace",
-          "server-side": String(method === "server-side"),
-          "force-conflicts": method === "server-side",
-        }),
+    [major === 3 ? "atomic" : "rollback-on-failure"]: atomic,
+    ...methodFlags(method, major),
     ...(base
       ? {
-          // Values that are to be reused are among the files.
+          // Values that are to be reused are among those that it is given.
           "reset-values": true,
           "cleanup-on-fail": options.cleanupOnFail,
           "recreate-pods": options.recreatePods,
@@ -80,11 +92,7 @@ async function optionFlags({ plan, atomic, wait }: Upgrade, major: number, conte
         }
       : { "skip-crds": true, replace: latest !== undefined }),
   };
-  const given = Object.entries(flags).filter(([, value]) => value !== undefined && value !== false);
-  return [
-    ...given.map(([name, value]) => (value === true ? `--${name}` : `--${name}=${value}`)),
-    timeoutFlag(options.timeout, context),
-  ];
+  return [...flagsOf(flags), timeoutFlag(options.timeout, context)];
 }
 
 /** Runs `helm install` or `helm upgrade` on the stored chart and values. */
@@ -96,11 +104,33 @@ export async function runUpgrade(upgrade: Upgrade, context: ApplyContext): Promi
     for (const [name, content] of Object.entries(config.chart.files)) put(chart, name, Buffer.from(content, "base64"));
     const args = [
       base ? "upgrade" : "install",
-      ...config.values.map((text, index) => `--values=${put(folder, `values-${index}.yaml`, text)}`),
-      ...postRendererFlags(upgrade, major, folder),
+      "--values=-",
+      ...postRendererFlags(major, folder),
       ...(await optionFlags(upgrade, major, context)),
       ...["--", config.name, join(chart, config.chart.entry)],
     ];
-    await helm.write(args, config, context, { HELM_PLUGINS: join(folder, "plugins") });
+    await helm.write(args, config, context, {
+      env: { HELM_PLUGINS: join(folder, "plugins") },
+      input: config.values,
+      tether: { input: plannedText(upgrade, major) },
+    });
   });
+}
+
+/** What `atomic` has Helm do after a failure: a rollback to the deployed revision, or with none an uninstall. */
+export async function runUndo({ release, run }: ReleasePlan, context: ApplyContext): Promise<void> {
+  const { config, helm } = release;
+  const { waitForJobs, timeout } = config.options;
+  const [major, { base }, method] = await Promise.all([helm.major(), release.history(), release.method()]);
+  const flags = flagsOf({
+    "no-hooks": !run?.withHooks,
+    wait: true,
+    ...(base && { "wait-for-jobs": waitForJobs, "history-max": 0, ...methodFlags(method, major) }),
+  });
+  const [verb, ...revision] = base ? ["rollback", String(base.number)] : ["uninstall"];
+  await helm.write(
+    [verb as string, ...flags, timeoutFlag(timeout, context), "--", config.name, ...revision],
+    config,
+    context,
+  );
 }

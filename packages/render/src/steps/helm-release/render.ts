@@ -1,15 +1,18 @@
 import {
   decodeHelmRecord,
   digest,
-  dumpYaml,
   fail,
   HELM_LABELS,
+  HELM_SQL_VARIABLE,
   type HelmHistory,
   type HelmLocation,
   type HelmRelease,
   helmHistoryOf,
   helmLacks,
   helmSelector,
+  helmSqlPassword,
+  listSqlRevisions,
+  requireVariable,
   type StoredRevision,
   stringifyJson,
   valueAt,
@@ -17,34 +20,50 @@ import {
 import { normalize } from "../../resources/normalize.ts";
 import { reportCredentials } from "../../secrets.ts";
 import { fingerprintOf } from "../helm/archive.ts";
+import { metadataOf } from "../helm/chart.ts";
 import { encodeChartFiles } from "../helm/chart-files.ts";
 import { type Job, jobOf } from "../helm/job.ts";
 import { isHook } from "../helm/output.ts";
 import { helmMajorVersion } from "../helm/program.ts";
 import { renderStep } from "../helm/render.ts";
+import { valuesOf } from "../helm/values.ts";
 import type { StepContext, StepOutput } from "../step-kind.ts";
 import { type HelmReleaseConfig, operationSchema } from "./schema.ts";
 
 const RELEASE_NAME = /^(?=.{1,53}$)[a-z0-9](?:[a-z0-9.-]*[a-z0-9])?$/;
 
 async function refuseMissingOptions(config: HelmReleaseConfig, context: StepContext): Promise<void> {
-  if (!config.disableCRDHooks && !config.recreatePods) return;
+  const inMemory = config.helmReleaseSettings?.driver === "memory";
+  if (!config.disableCRDHooks && !config.recreatePods && !inMemory) return;
   const major = await helmMajorVersion(context);
+  if (inMemory) {
+    const remedy =
+      "With that driver its command line sends the cluster nothing. A `helm` step stores no release either.";
+    helmLacks(major, "a memory driver that can install", remedy);
+  }
   if (config.disableCRDHooks) helmLacks(major, "disableCRDHooks", "Use skipCrds, or disableWebhooks for all hooks.");
   if (major > 3) helmLacks(major, "recreatePods", "Put a checksum of the configuration in a Pod annotation instead.");
 }
 
 function locationOf({ helmReleaseSettings }: HelmReleaseConfig, { release, namespace }: Job): HelmLocation {
   const { driver = "secret" } = helmReleaseSettings ?? {};
-  if (driver === "memory" || driver === "sql") {
-    const why =
-      driver === "sql" ? "keeps releases where no plan or guard can read them" : "forgets the release at once";
-    fail("invalid-project", `Helm's ${driver} driver ${why}. Use secret or configmap.`);
-  }
   if (!RELEASE_NAME.test(release)) {
     fail("invalid-project", "A release name is up to 53 lower-case letters, digits, dashes and dots. Set `name`.");
   }
-  return { name: release, namespace, kind: driver === "secret" ? "Secret" : "ConfigMap" };
+  return { name: release, namespace, kind: driver === "sql" ? "SQL" : driver === "secret" ? "Secret" : "ConfigMap" };
+}
+
+/** With their records. An offline render finds none. */
+async function storedRevisions(
+  location: HelmLocation,
+  { capabilities, onSecret }: StepContext,
+): Promise<StoredRevision[]> {
+  const { kind, namespace } = location;
+  if (!capabilities) return [];
+  if (kind !== "SQL")
+    return (await capabilities.list("v1", kind, namespace, helmSelector(location))) as StoredRevision[];
+  onSecret(helmSqlPassword());
+  return listSqlRevisions(location, "all");
 }
 
 /** While the inputs stay as deployed, so does what templates are told, or no plan would ever be empty. */
@@ -57,11 +76,7 @@ async function withDeployedValues(job: Job, { base }: HelmHistory, context: Step
   const deployed = base && (await decodeHelmRecord(base.stored)).config;
   if (!deployed) return job;
   reportCredentials(deployed, context.onSecret);
-  const { layers, documents } = job.values;
-  return {
-    ...job,
-    values: { ...job.values, layers: [dumpYaml(deployed), ...layers], documents: [deployed, ...documents] },
-  };
+  return { ...job, values: valuesOf([deployed, ...job.values.documents], job.values.secrets) };
 }
 
 export async function renderRelease(config: HelmReleaseConfig, context: StepContext): Promise<StepOutput> {
@@ -72,15 +87,12 @@ export async function renderRelease(config: HelmReleaseConfig, context: StepCont
   const authored = await jobOf(config, context);
   const { chart, traits } = authored;
   const location = locationOf(config, authored);
-  const inputs = digest(stringifyJson([location, fingerprintOf(chart.files), authored.values.layers]));
+  if (location.kind === "SQL" && !context.untrusted) requireVariable(context.allow, HELM_SQL_VARIABLE);
+  const inputs = digest(stringifyJson([location, fingerprintOf(chart.files), authored.values.text]));
 
   const reuses = config.reuseValues && !config.resetValues;
   const asks = traits.readsOperation || traits.readsRevision;
-  const stored =
-    reuses || asks
-      ? await context.capabilities?.list("v1", location.kind, location.namespace, helmSelector(location))
-      : [];
-  const history = helmHistoryOf((stored ?? []) as StoredRevision[]);
+  const history = helmHistoryOf(reuses || asks ? await storedRevisions(location, context) : []);
   const renderedAs = asks ? operationAfter(history, inputs) : undefined;
   const job: Job = {
     ...(reuses ? await withDeployedValues(authored, history, context) : authored),
@@ -91,8 +103,8 @@ export async function renderRelease(config: HelmReleaseConfig, context: StepCont
 
   const helmRelease: HelmRelease = {
     ...location,
-    chart: { files: encodeChartFiles(chart.files), entry: chart.entry },
-    values: job.values.layers,
+    chart: { files: encodeChartFiles(chart.files), entry: chart.entry, metadata: metadataOf(chart) },
+    values: job.values.text,
     inputs,
     renderedAs,
     crds: crds.map(({ object }) => `${object.kind}/${valueAt(object, ["metadata", "name"])}`),

@@ -43,11 +43,23 @@ export function unpackChart(archive: Buffer): ChartFiles {
   return files;
 }
 
+function isChartArchive(name: string, depth: number): boolean {
+  return /^chart\.tgz$|(?:^|\/)charts\/[^/]+\.tgz$/.test(name) && depth < MAX_ARCHIVE_DEPTH;
+}
+
+/** The files of a chart and of its subcharts, packaged or not. */
+export function* allFilesOf(files: Iterable<[string, Buffer]>, depth = 0): Generator<[string, Buffer]> {
+  for (const [name, content] of files) {
+    if (isChartArchive(name, depth)) yield* allFilesOf(archiveEntries(content), depth + 1);
+    else yield [name, content];
+  }
+}
+
 /** Helm packs dependencies afresh on every run, with new times, so an archive counts by what it holds. */
 export function fingerprintOf(files: Iterable<[string, Buffer]>, depth = 0): string {
   const entries = Array.from(files, ([name, content]) => {
     if (/(?:^|\/)(?:Chart|requirements)\.lock$/.test(name)) return "";
-    const isChart = /^chart\.tgz$|(?:^|\/)charts\/[^/]+\.tgz$/.test(name) && depth < MAX_ARCHIVE_DEPTH;
+    const isChart = isChartArchive(name, depth);
     return `${name} ${isChart ? fingerprintOf(archiveEntries(content), depth + 1) : digest(content.toString("latin1"))}`;
   });
   return digest(entries.sort().join("\n"));

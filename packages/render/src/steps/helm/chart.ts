@@ -1,6 +1,15 @@
-import { fail, helmReason, problem } from "@fairlead/model";
+import {
+  type ChartMetadata,
+  decodeText,
+  fail,
+  helmReason,
+  type JsonObject,
+  parseYamlDocuments,
+  problem,
+} from "@fairlead/model";
 import { isDirectory } from "../../checkout.ts";
 import type { StepContext } from "../step-kind.ts";
+import { unpackChart } from "./archive.ts";
 import { type ChartFiles, readChartFiles } from "./chart-files.ts";
 import { readWithDependencies } from "./dependencies.ts";
 import { keyringFlags } from "./download.ts";
@@ -25,6 +34,23 @@ export interface Chart {
 
 function chartOf(key: unknown[], files: ChartFiles, folder?: string): Chart {
   return { key, files, folder, entry: folder ? "." : ARCHIVE, traits: traitsOf(files.values()) };
+}
+
+/** A chart's own files, out of its archive if it has one. */
+export function looseFilesOf({ files, entry }: Chart): ChartFiles {
+  const archive = files.get(entry);
+  if (!archive) return new Map(files);
+  const loose = unpackChart(archive);
+  // It was applied when the chart was packaged.
+  loose.delete(".helmignore");
+  return loose;
+}
+
+/** Of a chart that Helm has accepted. */
+export function metadataOf(chart: Chart): ChartMetadata {
+  const text = decodeText(looseFilesOf(chart).get("Chart.yaml") as Buffer, "Chart.yaml");
+  const { name, version, appVersion } = parseYamlDocuments(text, "Chart.yaml")[0] as JsonObject;
+  return { name: String(name), version: String(version), ...(appVersion ? { appVersion: String(appVersion) } : {}) };
 }
 
 async function localChart(key: unknown[], path: string, origin: Origin, context: StepContext): Promise<Chart> {

@@ -65,7 +65,10 @@ export async function readWithDependencies(
       writeChartFiles(local, mirror(resolve(folder, written)));
     }
     const copy = mirror(folder);
-    writeChartFiles(files, copy);
+    // Helm replaces only archives, and an unpacked copy would win over the new one.
+    const isOutdated = (file: string): boolean =>
+      dependencies.some(({ name, repository }) => dependencyUpdate && repository && file.startsWith(`charts/${name}/`));
+    writeChartFiles(new Map([...files].filter(([file]) => !isOutdated(file))), copy);
     const known = remote.length > 0 ? await knownRepositories(remote, origin, context) : [];
     const unknown = remote.filter((url) => /^https?:/.test(url)).map((url, at) => ({ name: `fairlead-${at}`, url }));
     const isNew = ({ url }: { url: string }): boolean => !known.some((entry) => entry.url === url);

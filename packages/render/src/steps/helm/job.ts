@@ -1,5 +1,6 @@
 import { problem } from "@fairlead/model";
 import { allOrProblems } from "../../problems.ts";
+import { stringsIn } from "../../values.ts";
 import type { StepContext } from "../step-kind.ts";
 import { type Chart, loadChart } from "./chart.ts";
 import { originOf } from "./origin.ts";
@@ -43,7 +44,7 @@ export async function jobOf(config: ChartConfig, context: StepContext): Promise<
   return {
     chart,
     values,
-    traits: anyOf([chart.traits, traitsOf(values.layers.map((text) => Buffer.from(text)))]),
+    traits: anyOf([chart.traits, traitsOf(Array.from(stringsIn(values.documents), ([text]) => Buffer.from(text)))]),
     release: config.name ?? name,
     namespace: config.namespace ?? context.namespace,
     skipCrds: config.skipCrds ?? false,

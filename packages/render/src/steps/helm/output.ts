@@ -1,13 +1,25 @@
 import { posix } from "node:path";
-import { dumpYaml, fail, type Place, type Problem, requirePrivilege, stringifyJson, valueAt } from "@fairlead/model";
-import { Checkout } from "../../checkout.ts";
+import {
+  dumpYaml,
+  fail,
+  groupBy,
+  type Place,
+  type Problem,
+  requirePrivilege,
+  stringifyJson,
+  valueAt,
+} from "@fairlead/model";
 import { type Manifest, manifestsOfOutput } from "../../documents.ts";
 import { allOrProblems } from "../../problems.ts";
 import type { ProgramContext } from "../step-kind.ts";
+import { allFilesOf } from "./archive.ts";
 import type { Chart } from "./chart.ts";
 import { keyOf } from "./unstable.ts";
 
 export const HOOK = ["metadata", "annotations", "helm.sh/hook"];
+
+const SOURCE = /^---\n# Source: (.*)$/gm;
+const IN_CRDS = /^[^/]+(?:\/charts\/[^/]+)*\/crds\//;
 
 export interface PostRenderer {
   command: string[];
@@ -42,13 +54,32 @@ export function isTest(manifest: Manifest): boolean {
   return isHook(manifest) && phasesOf(manifest).every((phase) => /^test(?:-success|-failure)?$/.test(phase));
 }
 
-export async function readOutput(folder: string, chart: Chart, context: ProgramContext): Promise<ChartOutput> {
-  const output = new Checkout(folder, true);
-  const files = output.files(folder, () => true);
+/** Helm prints crds/ as it is, and a file that Helm once made has markers like those between files. */
+function withoutOldMarkers(printed: string, { files }: Chart): string {
+  if (!/^# Source: .*\/crds\//m.test(printed)) return printed;
+  return [...allFilesOf(files)]
+    .filter(([name, content]) => /(?:^|\/)crds\//.test(name) && content.includes("# Source: "))
+    .map(([, content]) => content.toString().trim())
+    .reduce((rest, text) => rest.replaceAll(text, () => text.replace(SOURCE, "---\n# $1")), printed);
+}
+
+/** What `helm template` printed for each file, in the order of their names. */
+export function printedFiles(printed: string, chart: Chart): Map<string, string> {
+  const [, ...parts] = withoutOldMarkers(printed, chart).split(SOURCE);
+  const documents = parts.flatMap((name, at) => (at % 2 === 0 ? { name, text: `---\n${parts[at + 1]}` } : []));
+  const files = [...groupBy(documents, ({ name }) => name)].sort(([one], [other]) => (one < other ? -1 : 1));
+  return new Map(files.map(([name, own]) => [name, own.map(({ text }) => text).join("")]));
+}
+
+export async function readOutput(
+  files: Map<string, string>,
+  chart: Chart,
+  context: ProgramContext,
+): Promise<ChartOutput> {
   const read = await allOrProblems(
-    files.map(async ({ name, path }) => ({
-      inCrds: /^[^/]+(?:\/charts\/[^/]+)*\/crds\//.test(name),
-      manifests: manifestsOfOutput(output.read(path), name, placeOfTemplate(name, chart), context.onSecret),
+    Array.from(files, async ([name, text]) => ({
+      inCrds: IN_CRDS.test(name),
+      manifests: manifestsOfOutput(text, name, placeOfTemplate(name, chart), context.onSecret),
     })),
   );
   const crds = read.flatMap(({ inCrds, manifests }) => (inCrds ? manifests : []));

@@ -2,7 +2,7 @@ import { dumpYaml, fail, isObject, type Json, type JsonObject, parseYamlDocument
 import { allOrProblems } from "../../problems.ts";
 import { reportCredentials } from "../../secrets.ts";
 import { decrypt, isEncrypted } from "../../sops.ts";
-import { stringsIn } from "../../values.ts";
+import { mergeDeep, stringsIn } from "../../values.ts";
 import type { StepContext } from "../step-kind.ts";
 import type { ChartConfig } from "./schema.ts";
 
@@ -10,15 +10,16 @@ import type { ChartConfig } from "./schema.ts";
 const MIN_MASKED_LENGTH = 4;
 
 export interface Values {
-  /** The text of each values file, and last that of the step's own values. */
-  layers: string[];
+  /** All of `documents`, merged as Helm merges them, since only one file can be its standard input. */
+  text: string;
+  /** Those of each values file, and last the step's own values. */
   documents: Json[];
   /** Those that were decrypted. */
   secrets: string[];
 }
 
-export function valuesOf(documents: Json[]): Values {
-  return { layers: documents.map(dumpYaml), documents, secrets: [] };
+export function valuesOf(documents: Json[], secrets: string[] = []): Values {
+  return { text: dumpYaml((documents as JsonObject[]).reduce(mergeDeep, {})), documents, secrets };
 }
 
 function withoutNulls(values: JsonObject): JsonObject {
@@ -41,16 +42,15 @@ export async function readValues(config: ChartConfig, context: StepContext): Pro
       const documents = clear ? parseYamlDocuments(clear.text, file) : written;
       reportCredentials(documents, onSecret);
       if (!documents.every(isObject)) fail("invalid-values", "A values file must hold a mapping.", { place: { file } });
-      return { text: clear?.text ?? saved, documents, secrets: clear?.secrets.flat() ?? [] };
+      return { documents, secrets: clear?.secrets.flat() ?? [] };
     });
   });
   reportCredentials(values, onSecret);
   const files = await allOrProblems(reads);
-  return {
-    layers: [...files.map(({ text }) => text), dumpYaml(values)],
-    documents: [...files.flatMap(({ documents }) => documents), values],
-    secrets: files.flatMap(({ secrets }) => secrets),
-  };
+  return valuesOf(
+    [...files.flatMap(({ documents }) => documents), values],
+    files.flatMap(({ secrets }) => secrets),
+  );
 }
 
 /** Helm quotes values in its errors, and which of them a template would have put in a Secret is unknown. */

@@ -1,5 +1,5 @@
 import type { Address, Cluster, KubeObject } from "@fairlead/kube";
-import { type Masker, memo, type ObjectRef } from "@fairlead/model";
+import { groupBy, type Masker, memo, type ObjectRef } from "@fairlead/model";
 import { OWNER_LABEL } from "../labels.ts";
 import { unlessForbidden } from "../refusal.ts";
 import { learnSecretValues } from "../secrets.ts";
@@ -15,6 +15,28 @@ function keyOf({ apiVersion, kind, namespace }: Collection): string {
 
 function keyAt({ type, namespace }: Address): string {
   return keyOf({ ...type, namespace });
+}
+
+function selectorOf(owner: string): string {
+  return `${OWNER_LABEL}=${owner}`;
+}
+
+/** Starts the reads that a plan makes of these objects if none of them has changed. */
+export async function readAhead(
+  cluster: Cluster,
+  owner: string,
+  refs: ObjectRef[],
+  signal: AbortSignal,
+): Promise<void> {
+  const reads = [...groupBy(refs, keyOf).values()].map(async (group) => {
+    const { apiVersion, kind, namespace } = group[0] as ObjectRef;
+    const type = await cluster.resolve(apiVersion, kind);
+    if (!type) return;
+    const options = { labelSelector: selectorOf(owner), metadataOnly: true, signal };
+    if (group.length >= MIN_LISTED) cluster.readAhead({ type, namespace }, options);
+    else for (const { name } of group) cluster.readAhead({ type, namespace, name }, options);
+  });
+  await Promise.all(reads);
 }
 
 /** Reads a target's live objects with as few requests and bytes as it can. Undefined always means absent. */
@@ -65,7 +87,7 @@ export class LiveObjects {
   }
 
   async #list({ type, namespace }: Address, whole: boolean): Promise<Map<string, KubeObject>> {
-    const options = { labelSelector: `${OWNER_LABEL}=${this.#owner}`, metadataOnly: !whole, signal: this.#signal };
+    const options = { labelSelector: selectorOf(this.#owner), metadataOnly: !whole, signal: this.#signal };
     const { items } = await this.#cluster.list({ type, namespace }, options).catch(unlessForbidden({ items: [] }));
     if (whole) for (const object of items) this.#noteWhole(object);
     return new Map(items.map((object) => [object.metadata.name, object]));
