@@ -74,8 +74,16 @@ interface Batch {
   stored: Promise<unknown>;
 }
 
+/** Runs one job at a time. */
+interface Slot {
+  id: string;
+  queue: string;
+  busy: boolean;
+}
+
 export class Queue {
   readonly #boss: PgBoss;
+  readonly #slots: Slot[] = [];
   #batch: Batch | undefined;
 
   constructor({ queueOptions }: Database, log: Logger) {
@@ -116,10 +124,11 @@ export class Queue {
     const stored = sleep(BATCH_MS).then(async () => {
       this.#batch = undefined;
       for (const [queue, own] of groupBy(tasks, queueOf)) {
-        await this.#boss.insert(
-          queue,
-          own.map((data) => ({ data, ...optionsOf(data) })),
-        );
+        const jobs = own.map((data) => ({ data, ...optionsOf(data) }));
+        const added = (await this.#boss.insert(queue, jobs, { returnId: true })) ?? [];
+        // Or they would wait for the next poll.
+        const idle = this.#slots.filter((slot) => slot.queue === queue && !slot.busy);
+        for (const { id } of idle.slice(0, added.length)) this.#boss.notifyWorker(id);
       }
     });
     return { tasks, stored };
@@ -130,11 +139,21 @@ export class Queue {
     concurrency: number,
     perform: (id: string, task: Task, signal: AbortSignal) => Promise<void>,
   ): Promise<void> {
-    const options = { localConcurrency: concurrency, pollingIntervalSeconds: 0.5, heartbeatRefreshSeconds: 5 };
-    for (const queue of QUEUES)
-      await this.#boss.work<Task>(queue, options, async (jobs) => {
-        for (const { id, data, signal } of jobs) await perform(id, data, signal);
+    const options = { pollingIntervalSeconds: 0.5, heartbeatRefreshSeconds: 5 };
+    for (const queue of QUEUES.flatMap((name) => Array<string>(concurrency).fill(name))) {
+      const slot: Slot = { id: "", queue, busy: false };
+      slot.id = await this.#boss.work<Task>(queue, options, async (jobs) => {
+        slot.busy = true;
+        try {
+          for (const { id, data, signal } of jobs) await perform(id, data, signal);
+        } finally {
+          slot.busy = false;
+          // A job of the same key may have been waiting for this one.
+          this.#boss.notifyWorker(slot.id);
+        }
       });
+      this.#slots.push(slot);
+    }
   }
 
   /** As counted a few seconds ago. */
