@@ -1,8 +1,7 @@
 import { formatTarget } from "@fairlead/model";
-import { describeOutcome } from "@fairlead/report";
 import { html } from "hono/html";
 import { TARGET_ACTIONS } from "../actions.ts";
-import type { Entry, RunRow } from "../database/history.ts";
+import type { Entry, Headline, RunRow } from "../database/history.ts";
 import type { TargetRow } from "../status.ts";
 import { changesCard, logCard } from "./changes.ts";
 import { actionButton, badge, commitOf, type Html, notices, page, pathOf, type Tone, timeOf } from "./layout.ts";
@@ -24,14 +23,14 @@ export function runBadge({ status }: { status: string }): Html {
   return badge(TONES[status] ?? "plain", status);
 }
 
-export function entryTable(title: string, entries: Entry[], nameOf: (entry: Entry) => string): Html {
+export function entryTable(title: string, entries: Headline[], nameOf: (entry: Headline) => string): Html {
   if (entries.length === 0) return html``;
-  const line = (entry: Entry): Html => {
-    const { run, deployment, result, command, commit, time } = entry;
+  const line = (entry: Headline): Html => {
+    const { run, command, outcome, commit, time } = entry;
     return html`<tr>
-      <td><a href="${pathOf(`/runs/${run}`, { ...result, deployment })}">${nameOf(entry)}</a></td>
-      <td>${runBadge(result)}</td>
-      <td>${command}: ${describeOutcome(result, command)}</td>
+      <td><a href="${pathOf(`/runs/${run}`, entry)}">${nameOf(entry)}</a></td>
+      <td>${runBadge(entry)}</td>
+      <td>${command}: ${outcome}</td>
       <td>${command === "rollback" ? "" : commitOf(commit)}</td>
       <td>${timeOf(time)}</td>
     </tr>`;
@@ -39,11 +38,11 @@ export function entryTable(title: string, entries: Entry[], nameOf: (entry: Entr
   return html`<section class="card"><h2>${title}</h2><table class="list">${entries.map(line)}</table></section>`;
 }
 
-export function runPage(run: RunRow, entries: Entry[]): Html {
+export function runPage(run: RunRow, entries: Headline[]): Html {
   const running = run.status === "running";
   const body = html`<div class="bar"><h1>${run.title}</h1>${runBadge(run)}<small>${timeOf(run.started_at)}</small></div>
     ${notices(run.status === "failed" ? "bad" : "warn", run.problems)}
-    ${entryTable("Targets", entries, ({ result }) => formatTarget(result))}
+    ${entryTable("Targets", entries, formatTarget)}
     ${entries.length === 0 && run.status === "succeeded" ? html`<p>No target has changes.</p>` : ""}`;
   return page(run.title, body, { live: running });
 }

@@ -1,7 +1,7 @@
 import { formatTarget } from "@fairlead/model";
 import { html } from "hono/html";
 import { type Action, TARGET_ACTIONS } from "../actions.ts";
-import type { Entry } from "../database/history.ts";
+import type { Entry, Headline } from "../database/history.ts";
 import type { TargetRow } from "../status.ts";
 import { changesCard, logCard } from "./changes.ts";
 import { actionButton, commitOf, type Html, notices, page, pathOf, timeOf } from "./layout.ts";
@@ -20,7 +20,7 @@ function buttons(row: TargetRow): Html[] {
     .map(([name, action]) => actionButton({ deployment, name, action, subject: row, fields }));
 }
 
-export function targetPage(row: TargetRow, releases: Entry[], waiting: Entry | undefined): Html {
+export function targetPage(row: TargetRow, releases: Headline[], waiting: Entry | undefined): Html {
   const { ready, healthy, vanished, commit, revision, drift, progress, lastValidateResult: validated } = row.state;
   const faults = vanished ? [] : [ready, healthy].flatMap((found) => (found?.status === "False" ? found : []));
   const body = html`<div class="bar">

@@ -6,6 +6,7 @@ import {
   type TargetRef,
   type TargetResult,
 } from "@fairlead/model";
+import { describeOutcome } from "@fairlead/report";
 import { type Database, toJsonb } from "./open.ts";
 
 const KEPT_DAYS = 30;
@@ -32,6 +33,17 @@ export interface Entry {
   log: string[];
 }
 
+/** What a list shows of an entry. It is stored apart, since lists reload and an entry may take megabytes. */
+export interface Headline extends TargetRef, Omit<Entry, "result" | "log"> {
+  status: TargetResult["status"];
+  outcome: string;
+}
+
+function headlineOf({ result, log: _, ...entry }: Entry): Headline {
+  const { project, target, status } = result;
+  return { ...entry, project, target, status, outcome: describeOutcome(result, entry.command) };
+}
+
 /** Runs and their results, which are already masked. */
 export class HistoryRecords {
   readonly #database: Database;
@@ -56,14 +68,15 @@ export class HistoryRecords {
   async add(entries: Entry[]): Promise<void> {
     if (entries.length === 0) return;
     const rows = entries.map((entry) => {
-      const { run, deployment, release, result } = entry;
-      return { run, deployment, release, project: result.project, target: result.target, entry: stringifyJson(entry) };
+      const headline = headlineOf(entry);
+      return { ...headline, headline, entry: stringifyJson(entry) };
     });
     await this.#database.query(
-      `insert into fairlead.results (run, deployment, project, target, release, entry)
+      `insert into fairlead.results (run, deployment, project, target, release, headline, entry)
        select * from jsonb_to_recordset($1::text::jsonb)
-         as given(run uuid, deployment text, project text, target text, release integer, entry text)
-       on conflict (run, deployment, project, target) do update set release = excluded.release, entry = excluded.entry`,
+         as given(run uuid, deployment text, project text, target text, release integer, headline jsonb, entry text)
+       on conflict (run, deployment, project, target)
+         do update set release = excluded.release, headline = excluded.headline, entry = excluded.entry`,
       [toJsonb(rows)],
     );
   }
@@ -76,19 +89,21 @@ export class HistoryRecords {
     return (await this.#database.query<RunRow>("select * from fairlead.runs where id = $1", [id]))[0];
   }
 
-  ofRun(id: string): Promise<Entry[]> {
-    return this.#entries("run = $1 order by deployment, project, target", [id]);
+  ofRun(id: string): Promise<Headline[]> {
+    return this.#headlines("run = $1 order by deployment, project, target", [id]);
   }
 
   async entry(run: string, deployment: string, { project, target }: TargetRef): Promise<Entry | undefined> {
-    const where = "run = $1 and deployment = $2 and project = $3 and target = $4";
-    return (await this.#entries(where, [run, deployment, project, target]))[0];
+    const text =
+      "select entry from fairlead.results where run = $1 and deployment = $2 and project = $3 and target = $4";
+    const [row] = await this.#database.query<{ entry: string }>(text, [run, deployment, project, target]);
+    return row && parseJson<Entry>(row.entry);
   }
 
   /** Newest first. */
-  releases(deployment: string, { project, target }: TargetRef): Promise<Entry[]> {
+  releases(deployment: string, { project, target }: TargetRef): Promise<Headline[]> {
     const where = "deployment = $1 and project = $2 and target = $3 and release is not null order by at desc limit $4";
-    return this.#entries(where, [deployment, project, target, KEPT_RELEASES]);
+    return this.#headlines(where, [deployment, project, target, KEPT_RELEASES]);
   }
 
   async checkRun(key: string): Promise<number | undefined> {
@@ -115,11 +130,8 @@ export class HistoryRecords {
           where age <= ${KEPT_RELEASES});`);
   }
 
-  async #entries(where: string, values: unknown[]): Promise<Entry[]> {
-    const rows = await this.#database.query<{ entry: string }>(
-      `select entry from fairlead.results where ${where}`,
-      values,
-    );
-    return rows.map(({ entry }) => parseJson<Entry>(entry));
+  async #headlines(where: string, values: unknown[]): Promise<Headline[]> {
+    const text = `select headline from fairlead.results where ${where}`;
+    return (await this.#database.query<{ headline: Headline }>(text, values)).map(({ headline }) => headline);
   }
 }

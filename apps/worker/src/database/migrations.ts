@@ -29,6 +29,7 @@ const MIGRATIONS = [
      target text not null,
      release integer,
      at timestamptz not null default now(),
+     headline jsonb not null,
      entry text not null,
      primary key (run, deployment, project, target));
    create index on fairlead.results (deployment, project, target, at);
