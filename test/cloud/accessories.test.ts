@@ -78,6 +78,30 @@ describe.concurrent("cloud accessories", () => {
     expect(await aws.query("iam", "ListRoles")).not.toContain(RoleName);
   });
 
+  test.runIf(LONG)("an imported role is brought to the module's settings, and outlives a destroy", SLOW, async () => {
+    await aws.eks("/clusters", {
+      name: "older",
+      roleArn: "arn:aws:iam::123456789012:role/eks",
+      resourcesVpcConfig: {},
+    });
+    const Statement = [{ Effect: "Allow", Action: "sts:AssumeRole", Principal: { Service: "ec2.amazonaws.com" } }];
+    const AssumeRolePolicyDocument = JSON.stringify({ Version: "2012-10-17", Statement });
+    await aws.query("iam", "CreateRole", { RoleName: "legacy", AssumeRolePolicyDocument });
+    const policyArns = ["arn:aws:iam::aws:policy/AmazonS3ReadOnlyAccess"];
+    const id = "terraform:aws_iam_role:api-role.terraform:aws_iam_role.main";
+    const shop = app(
+      { accessories: { role: { module: "linkedServiceAccount", aws: { policyArns } } } },
+      { linkedServiceAccount: { clusterName: "older", importedResources: { [id]: "legacy" } } },
+    );
+    const { changes } = await shop.apply(PATIENT);
+    expect(changes.find((change) => change.id === id)).toMatchObject({ action: "update" });
+    const { metadata } = await shop.live(object("v1", "ServiceAccount", "api-role"));
+    expect(metadata.annotations["eks.amazonaws.com/role-arn"]).toMatch(/:role\/legacy$/);
+    expect(actions(await shop.plan(PATIENT))).toEqual([]);
+    expect(actions(await shop.must("destroy", APPROVED))).toContain("orphan aws_iam_role/aws_iam_role.main");
+    expect(decodeURIComponent(await aws.query("iam", "GetRole", { RoleName: "legacy" }))).toContain(":api-role");
+  });
+
   // The provider waits over a minute for each change of a database, however soon it is done.
   test.runIf(LONG).each([
     ["postgres", "us-east-2"],
@@ -85,11 +109,7 @@ describe.concurrent("cloud accessories", () => {
   ])("%s becomes a private RDS instance", SLOW, async (engine, region) => {
     // moto gives every instance the same resource id, so each needs a region of its own.
     const query = (service, action, fields?) => aws.query(service, action, fields, region);
-    const [VpcId] = elements(await query("ec2", "CreateVpc", { CidrBlock: "10.9.0.0/16" }), "vpcId");
-    const subnets = ["a", "b"].map((zone, index) =>
-      query("ec2", "CreateSubnet", { VpcId, CidrBlock: `10.9.${index}.0/24`, AvailabilityZone: region + zone }),
-    );
-    const subnetIds = (await Promise.all(subnets)).map((xml) => elements(xml, "subnetId")[0]);
+    const { subnetIds } = await aws.network("10.9", region);
     const cloud = { type: "cloud", region, subnetIds, deletionProtection: false };
     const shop = app({ accessories: { db: { module: engine } } }, { [engine]: cloud });
     const applied = await shop.apply(PATIENT);

@@ -1,10 +1,11 @@
 import { mkdirSync, readdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { devNull } from "node:os";
 import { join } from "node:path";
-import { beforeAll } from "vitest";
+import { afterAll, beforeAll } from "vitest";
 import { scratchProject } from "../rig/index.ts";
 import { prefixes } from "../rig/tools.ts";
 import { startServer } from "../stores/servers.ts";
+import { startEksEndpoint } from "./eks-endpoint.ts";
 import { startMotoFront } from "./moto-front.ts";
 
 export const REGION = "eu-west-1";
@@ -60,11 +61,30 @@ export function useMoto() {
     if (!reply.ok) throw new Error(`${service} answered ${reply.status}: ${body}`);
     return body;
   }
+  /** Resolves to XML. */
+  const query = (service: string, Action: string, fields = {}, region = REGION) =>
+    send(service, "/", { method: "POST", body: new URLSearchParams({ Action, ...fields }) }, region);
+  const planes = [];
+  afterAll(() => Promise.all(planes.map(({ stop }) => stop())));
   return {
     accessEntries: front.entries,
-    /** Resolves to XML. */
-    query: (service: string, Action: string, fields = {}, region = REGION) =>
-      send(service, "/", { method: "POST", body: new URLSearchParams({ Action, ...fields }) }, region),
+    /** Starts the control plane that the cluster of that name will have. */
+    async controlPlaneOf(clusterName: string) {
+      const plane = await startEksEndpoint(clusterName, REGION);
+      front.endpoints.set(clusterName, plane);
+      planes.push(plane);
+      return plane;
+    },
+    /** Makes a VPC with two subnets. */
+    async network(range: string, region = REGION) {
+      const ec2 = (action, fields) => query("ec2", action, fields, region);
+      const [VpcId] = elements(await ec2("CreateVpc", { CidrBlock: `${range}.0.0/16` }), "vpcId");
+      const subnets = ["a", "b"].map((zone, index) =>
+        ec2("CreateSubnet", { VpcId, CidrBlock: `${range}.${index}.0/24`, AvailabilityZone: region + zone }),
+      );
+      return { vpcId: VpcId, subnetIds: (await Promise.all(subnets)).map((xml) => elements(xml, "subnetId")[0]) };
+    },
+    query,
     eks: async (path: string, body?: object) =>
       JSON.parse(
         await send(

@@ -7,12 +7,13 @@ import { listen } from "../rig/index.ts";
  * Stands before moto for EKS and EC2, and adds what moto lacks: access entries, the fields of a cluster and a node
  * group that it forgets or makes up, and the state of a subnet's IPv6 range.
  * It also keeps a launch template's own tags out of the template's data.
- * `entries` maps each principal to its access policies.
+ * `entries` maps each principal to its access policies. `endpoints` maps a cluster's name to its control plane.
  */
 export function startMotoFront(moto: Promise<string>) {
   const entries = new Map();
   const tags = new Map();
   const accessConfigs = new Map();
+  const endpoints = new Map();
 
   function access(method, [, , clusterName, , principal, policies], sent) {
     const principalArn = principal ?? sent.principalArn;
@@ -31,6 +32,8 @@ export function startMotoFront(moto: Promise<string>) {
   function completed({ cluster, nodegroup, ...rest }, sent) {
     if (cluster) {
       if (sent.accessConfig) accessConfigs.set(cluster.name, sent.accessConfig);
+      const { server, ca } = endpoints.get(cluster.name) ?? { server: "https://127.0.0.1:1", ca: "" };
+      Object.assign(cluster, { endpoint: server, certificateAuthority: { data: btoa(ca) } });
       cluster.accessConfig = accessConfigs.get(cluster.name);
       cluster.resourcesVpcConfig.clusterSecurityGroupId = cluster.resourcesVpcConfig.securityGroupIds?.[0];
     }
@@ -67,5 +70,5 @@ export function startMotoFront(moto: Promise<string>) {
     answer(reply.status, completed(await reply.json().catch(() => ({})), sent), reply.headers.get("x-amzn-errortype"));
   });
   afterAll(() => void server.close());
-  return { entries, url: listen(server).then((port) => `http://127.0.0.1:${port}`) };
+  return { entries, endpoints, url: listen(server).then((port) => `http://127.0.0.1:${port}`) };
 }

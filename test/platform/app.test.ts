@@ -130,7 +130,10 @@ test("generated secrets are random, masked and marked, with no warning", async (
 test("requireHttps speaks the language of the Ingress's class, and warns where it knows none", async () => {
   const app = (className) => ({ ports: HTTP, ingress: { hosts: ["a.example"], requireHttps: true, className } });
   const [alb, other] = await Promise.all([renderedApp(app("alb")), renderedApp(app("kong"))]);
-  expect(alb.get("Ingress/api").metadata.annotations["alb.ingress.kubernetes.io/ssl-redirect"]).toBe("443");
+  expect(alb.get("Ingress/api").metadata.annotations).toMatchObject({
+    "alb.ingress.kubernetes.io/ssl-redirect": "443",
+    "alb.ingress.kubernetes.io/target-type": "ip",
+  });
   expect([codes(alb.warnings), codes(other.warnings)]).toEqual([[], ["module-warning"]]);
 });
 

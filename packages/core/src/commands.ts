@@ -3,6 +3,7 @@ import { type Finding, type Job, Neighbourhood, type Operation, type Settings } 
 import { type CanaryCommand, type Command, isCanaryCommand, type Target, WRITING_COMMANDS } from "@fairlead/model";
 import { musterAffected } from "./affected.ts";
 import { confirmed, within } from "./confirmation.ts";
+import { deployWithCluster } from "./own-cluster/deploy.ts";
 import type { RunRequest } from "./request.ts";
 import { departsFromGit, limitOf } from "./request-rules.ts";
 import { failure, muster, type Roster, type RosterJob } from "./roster.ts";
@@ -18,14 +19,17 @@ type Order = "forward" | "backward" | "none";
 interface Handler {
   renders?: true;
   order?: Order;
-  run(job: Job, neighbourhood: Neighbourhood, settings: Settings, session: Session): Promise<Finding>;
+  run(job: RosterJob, neighbourhood: Neighbourhood, settings: Settings, session: Session): Promise<Finding>;
 }
 
 function releasing(operation: Operation, order: Order): Handler {
   return {
     order,
-    run: (job, neighbourhood, settings) =>
-      engine.deploy({ job, operation, neighbours: neighbourhood.of(job, false), settings }),
+    run(job, neighbourhood, settings, session) {
+      const deployment = { job, operation, neighbours: neighbourhood.of(job, false), settings };
+      const mayMakeCluster = job.target.createsCluster && operation !== "destroy";
+      return mayMakeCluster ? deployWithCluster(deployment, session) : engine.deploy(deployment);
+    },
   };
 }
 

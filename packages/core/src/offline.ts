@@ -27,7 +27,10 @@ interface Rendered {
 async function renderOne(member: Member, online: boolean, session: Session): Promise<Rendered> {
   const { target } = member;
   const notes: Problem[] = [];
-  const reach = async (): Promise<ImageOverride[]> => (await session.open(target).history).ledger.images ?? [];
+  const reach = async (): Promise<ImageOverride[]> => {
+    await session.findCluster(target);
+    return (await session.open(target).history).ledger.images ?? [];
+  };
   const recorded = online
     ? await reach().catch(
         (error) =>

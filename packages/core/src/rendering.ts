@@ -20,7 +20,6 @@ import {
 } from "./images/overrides.ts";
 import { poked } from "./images/poke.ts";
 import { promotedImages } from "./images/promotion.ts";
-import { beforeCluster } from "./new-cluster.ts";
 import { withOwnNamespace } from "./preview.ts";
 import type { RunRequest } from "./request.ts";
 import type { Member } from "./selection.ts";
@@ -122,12 +121,9 @@ export async function renderMember(
 ): Promise<TargetRendering> {
   const { project, target } = member;
   const { renderer, request } = session;
-  const early = online && session.awaitsCluster(target);
-  const capabilities = online && !early ? session.clusterOf(target).capabilities : undefined;
+  const capabilities = online && !session.awaitsCluster(target) ? session.clusterOf(target).capabilities : undefined;
   const [rendered, inputsDigest] = await Promise.all([
-    renderer
-      .render(project, target, capabilities, request.command === "plan" && request.offlineBase !== undefined)
-      .then((whole) => (early ? beforeCluster(whole, target) : whole)),
+    renderer.render(project, target, capabilities, request.command === "plan" && request.offlineBase !== undefined),
     request.command === "apply" ? renderer.inputsDigest(project, target, capabilities) : undefined,
   ]);
   const spec = target.preview ? withOwnNamespace(rendered.spec, target) : rendered.spec;

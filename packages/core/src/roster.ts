@@ -7,6 +7,7 @@ import type { Session } from "./session.ts";
 import { lastSpec, selectsSteps } from "./step-selection.ts";
 
 export interface RosterJob extends Job {
+  member: Member;
   rendering?: TargetRendering;
 }
 
@@ -29,21 +30,27 @@ async function discoverEarly({ target, history }: Job, session: Session): Promis
   }
 }
 
-export async function muster(members: Member[], rendered: boolean, session: Session): Promise<Roster> {
+export async function openJob(member: Member, rendered: boolean, session: Session): Promise<RosterJob> {
   const { request, settings } = session;
+  const { target } = member;
+  const job = session.open(target);
+  // Whoever needs it asks again, and reports the failure.
+  if (rendered && request.command === "plan") discoverEarly(job, session).catch(() => {});
+  if (rendered) settings.emit({ type: "phase", phase: "generating", project: target.project, target: target.target });
+  const rendering = rendered ? await renderMember(member, session, { online: true }) : undefined;
+  if (target.preview) await refuseTakeover(job, session);
+  return { ...job, member, rendering };
+}
+
+export async function muster(members: Member[], rendered: boolean, session: Session): Promise<Roster> {
+  const { request } = session;
   const roster: Roster = { jobs: new Map(), settled: new Map() };
   await Promise.all(
     members.map(async (member) => {
       const { target } = member;
       try {
-        const job = session.open(target);
-        // Whoever needs it asks again, and reports the failure.
-        if (rendered && request.command === "plan") discoverEarly(job, session).catch(() => {});
-        if (rendered)
-          settings.emit({ type: "phase", phase: "generating", project: target.project, target: target.target });
-        const rendering = rendered ? await renderMember(member, session, { online: true }) : undefined;
-        if (target.preview) await refuseTakeover(job, session);
-        roster.jobs.set(target, { ...job, rendering });
+        await session.findCluster(target);
+        roster.jobs.set(target, await openJob(member, rendered, session));
       } catch (error) {
         roster.settled.set(target, failure(error));
       }

@@ -2,6 +2,7 @@ import { type Binding, type Job, laneRuntime, readOwnHistory, type Settings } fr
 import { type Cluster, Clusters } from "@fairlead/kube";
 import {
   FairleadError,
+  formatTarget,
   headCommit,
   type Lane,
   Masker,
@@ -14,7 +15,8 @@ import {
 } from "@fairlead/model";
 import { Renderer } from "@fairlead/render";
 import { helmRuntime, kubernetesRuntime, terraformRuntime } from "@fairlead/runtimes";
-import { lacksContext, requireOutside } from "./new-cluster.ts";
+import { OwnClusters } from "./own-cluster/index.ts";
+import { requireOutside } from "./own-cluster/rules.ts";
 import { policiesOf } from "./policies.ts";
 import type { RunRequest } from "./request.ts";
 import { stepOptionsOf } from "./request-rules.ts";
@@ -23,6 +25,8 @@ import { Stores } from "./stores.ts";
 
 const DEFAULT_TIMEOUT_MS = 5 * 60_000;
 const DEFAULT_LOCK_TTL_MS = 60_000;
+/** They must work while the releases, and so the state, cannot be read. */
+const BACKEND_COMMANDS = ["unlock", "migrate"];
 
 /** Whatever the caller aborts with, the engine sees a failure that it can report. */
 function cancellation({ signal, command, timeoutMs }: RunRequest): AbortSignal {
@@ -44,6 +48,7 @@ export class Session {
   readonly settings: Settings;
   readonly renderer: Renderer;
   readonly #clusters: Clusters;
+  readonly #ownClusters: OwnClusters;
   readonly #cleanUps: (() => void)[] = [];
   readonly #stores: Stores;
   readonly #results = new Map<string, unknown>();
@@ -54,6 +59,7 @@ export class Session {
     const signal = cancellation(request);
     this.request = request;
     this.#clusters = new Clusters(request.kubeconfig);
+    this.#ownClusters = new OwnClusters(this.#clusters, request);
     this.#stores = new Stores(request, masker, signal);
     this.renderer = new Renderer({
       args,
@@ -85,14 +91,20 @@ export class Session {
     };
   }
 
-  /** Throws if the kubeconfig lacks the target's context. */
-  clusterOf({ context, client }: Target): Cluster {
-    return this.#clusters.connect(context, client);
+  /** Throws if the kubeconfig lacks the context, or the cluster that the target creates is not there. */
+  clusterOf(target: Target): Cluster {
+    return this.#ownClusters.clusterOf(target) ?? this.#clusters.connect(target.context, target.client);
   }
 
-  /** Whether it creates its cluster, and the kubeconfig has no context for that yet. */
+  /** Looks for the cluster that the target creates, if it creates one. */
+  async findCluster(target: Target): Promise<void> {
+    if (!target.createsCluster || BACKEND_COMMANDS.includes(this.request.command)) return;
+    await this.#ownClusters.find(this.open(target), this.settings);
+  }
+
+  /** Whether it creates its cluster, and that is not there or does not answer. */
   awaitsCluster(target: Target): boolean {
-    return target.createsCluster === true && lacksContext(() => this.clusterOf(target));
+    return this.#ownClusters.awaited(target) !== undefined;
   }
 
   runtimeOf(target: Target): Runtime {
@@ -119,7 +131,7 @@ export class Session {
 
   #serverOf(target: Target, { type, context = target.context }: Lane): string | undefined {
     if (type === "Terraform") return undefined;
-    if (context === target.context && this.awaitsCluster(target)) return `the new cluster ${context}`;
+    if (context === target.context && this.awaitsCluster(target)) return `the cluster of ${formatTarget(target)}`;
     return this.clusterOf({ ...target, context }).server;
   }
 
@@ -129,7 +141,7 @@ export class Session {
   }
 
   bind(target: Target): Binding {
-    const cluster = (): Cluster => this.clusterOf(target);
+    const cluster = (): Cluster => this.#clusters.connect(target.context, target.client);
     // Listing releases that are kept outside the cluster may need none. All else fails now if there is none.
     const standalone = this.request.command === "releases" && target.backend.type !== "kubernetes";
     const outsideKey = target.createsCluster && requireOutside(target);
@@ -140,6 +152,7 @@ export class Session {
         outsideKey ??
         this.once(["seal", target.context, target.namespace], () => sealKeyOf(cluster(), target.namespace, signal)),
       target,
+      awaitsCluster: this.#ownClusters.awaited(target),
       clusterOf: (lane) => (standalone ? undefined : this.#serverOf(target, lane)),
       runtime: this.runtimeOf(target),
       sources: {
@@ -159,8 +172,9 @@ export class Session {
     return { ...binding, history };
   }
 
-  close(): void {
+  async close(): Promise<void> {
     this.#clusters.close();
     for (const cleanUp of this.#cleanUps.splice(0)) cleanUp();
+    await this.#ownClusters.close();
   }
 }

@@ -11,7 +11,7 @@ import {
   type Target,
 } from "@fairlead/model";
 import { openBackend, openSecretStore, type Surroundings, secretResolver, Whereabouts } from "@fairlead/stores";
-import { lacksContext } from "./new-cluster.ts";
+import { lacksContext } from "./own-cluster/rules.ts";
 import type { RunRequest } from "./request.ts";
 
 /** A run's backends and secret stores. Targets with equal settings share one. */
@@ -31,7 +31,7 @@ export class Stores {
   }
 
   backendsOf(
-    { backend, path, createsCluster }: Target,
+    { backend, path, context, createsCluster }: Target,
     cluster: () => Cluster,
   ): Pick<Binding, "backendOf" | "elsewhere"> {
     const { untrusted, migrateFrom } = this.#request;
@@ -50,7 +50,7 @@ export class Stores {
       backendOf: (ref) => (createsCluster ? openBackend(backend, ref, surroundings) : whereabouts.backendOf(ref)),
       async elsewhere(ref) {
         if (migrateFrom) return [whereabouts.at(migrateFrom, ref)];
-        return createsCluster && lacksContext(cluster) ? [] : whereabouts.elsewhere(ref);
+        return createsCluster && (context === undefined || lacksContext(cluster)) ? [] : whereabouts.elsewhere(ref);
       },
     };
   }

@@ -9,6 +9,7 @@ export { laneRuntime } from "./lanes/index.ts";
 export { emitterFor } from "./locking.ts";
 export { migrate, planMigration, readOwnHistory } from "./migrate.ts";
 export { Neighbourhood } from "./neighbours.ts";
+export { storedOutputs } from "./own-cluster.ts";
 export { type Finding, present, presentChange, presentProblems } from "./present.ts";
 export type { Sources } from "./references.ts";
 export { isForeign, refuseForeign } from "./repository.ts";

@@ -8,6 +8,7 @@ import {
   type Runtime,
   type Spec,
 } from "@fairlead/model";
+import { compareRenderings } from "./compare.ts";
 import { findingOf, selectorOf } from "./deploy.ts";
 import { type Goal, renderedGoal } from "./goal.ts";
 import { guard } from "./guards.ts";
@@ -27,12 +28,7 @@ export async function plan(job: Job, neighbours: Neighbours, settings: Settings)
 
 /** Compares two renderings under the guards that a real plan would meet. */
 export function planOffline(job: Pick<Job, "target" | "runtime">, base: Spec, spec: Spec, settings: Settings): Finding {
-  const changes = job.runtime.compare(base, spec);
-  const [old, now] = [base, spec].map((side) => new SecretPlaces(side, new Map(), undefined, settings.masker));
-  for (const change of changes) {
-    now?.mark(change);
-    change.wasSensitive = [...(change.wasSensitive ?? []), ...(old?.pathsIn(change) ?? [])];
-  }
+  const changes = compareRenderings(job.runtime, base, spec, settings.masker);
   const approved = (id: string): boolean => settings.approves(job.target, id);
   return { changes, errors: guard(changes, { spec, records: base.resources, approved, sweeping: false }) };
 }

@@ -20,6 +20,8 @@ import type { Sources } from "./references.ts";
 /** A target, and the means to reach what it deploys to. */
 export interface Binding {
   target: Target;
+  /** Why the cluster that the target creates cannot be used yet. */
+  awaitsCluster?: Problem;
   clusterOf: ClusterOf;
   runtime: Runtime;
   sources: Sources;

@@ -1,5 +1,6 @@
 import {
   digest,
+  FairleadError,
   type Ledger,
   locatedId,
   type Neighbours,
@@ -18,6 +19,7 @@ import type { Binding, Settings } from "./job.ts";
 import { orderedByOutputs } from "./outputs/order.ts";
 import { referencesFor } from "./outputs/resolver.ts";
 import { type LateJudge, WaitingPlanner } from "./outputs/waiting.ts";
+import { defer, orderedByCluster, withoutCluster } from "./own-cluster.ts";
 import { present } from "./present.ts";
 import { type References, referencesIn } from "./references.ts";
 import { refuseForeign } from "./repository.ts";
@@ -85,11 +87,15 @@ export async function makePlan(
   { binding, history, goal: written, purpose, neighbours }: PlanRequest,
   settings: Settings,
 ): Promise<Plan> {
-  const { target } = binding;
-  const goal = { ...written, spec: orderedByOutputs(written.spec) };
-  const { operation, images, scope, inputsDigest } = goal;
-  const { ledger, latest, unfinished } = history;
+  const { target, awaitsCluster: why } = binding;
   const { masker, signal, full } = settings;
+  const whole = { ...written, spec: orderedByCluster(orderedByOutputs(written.spec), target.createsCluster) };
+  const isGone = why !== undefined && written.operation === "destroy";
+  const later = why && !isGone ? await defer(binding, whole, history, { why, masker }) : undefined;
+  const goal = { ...whole, scope: later?.scope ?? whole.scope };
+  const { operation, images, scope, inputsDigest } = goal;
+  const { latest, unfinished } = history;
+  const ledger = isGone ? withoutCluster(history.ledger) : history.ledger;
   refuseForeign(ledger, target, settings.repository);
   const inScope = narrowLedger(ledger, scope);
   const pastSpecs: PlanInput["pastSpecs"] = async () =>
@@ -130,6 +136,11 @@ export async function makePlan(
   const runtime = widenPlan(planned, spec, ledger, scope);
   const { changes, steps } = runtime;
   for (const change of changes) secrets.mark(change);
+  // With no change to the cluster, nothing says that it will be there afterwards.
+  if (why && later && !changes.some(({ step }) => step === target.createsCluster?.[0])) {
+    throw new FairleadError(why);
+  }
+  changes.push(...(later?.changes ?? []));
   if (purpose !== "drift")
     await seal(changes, spec, {
       all: purpose === "apply" && settings.review !== undefined,
@@ -158,7 +169,7 @@ export async function makePlan(
     secrets,
     changes,
     errors: [...runtime.errors, ...((await runtime.afterGuards?.()) ?? []), ...refusals, ...(verdict?.errors ?? [])],
-    warnings: [...goal.warnings, ...runtime.warnings, ...(verdict?.warnings ?? [])],
+    warnings: [...goal.warnings, ...(later?.warnings ?? []), ...runtime.warnings, ...(verdict?.warnings ?? [])],
     intent: {
       ...ledger,
       resources,

@@ -2,6 +2,7 @@ import { type ClientSettings, memo } from "@fairlead/model";
 import { Client } from "./client.ts";
 import { Cluster } from "./cluster.ts";
 import { selectContext } from "./context.ts";
+import { readPem } from "./credentials/credential.ts";
 import { Discovery } from "./discovery.ts";
 import { type Kubeconfig, loadKubeconfig } from "./kubeconfig.ts";
 
@@ -33,6 +34,13 @@ export class Clusters {
       client.limit.adopt(settings);
       return new Cluster(context, client, discovery, timeout * 1000);
     });
+  }
+
+  /** The PEM that the context trusts its server by. */
+  authorityOf(contextName: string): string | undefined {
+    this.#config ??= loadKubeconfig(this.#content);
+    const context = selectContext(this.#config, contextName);
+    return readPem(context, context.cluster.caData, context.cluster.caFile);
   }
 
   /** Calls still under way reject. */

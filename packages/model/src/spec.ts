@@ -27,8 +27,8 @@ export interface Target extends TargetRef {
   group?: string;
   /** Set when it was made from the project's `preview` template. */
   preview?: true;
-  /** One of its steps makes its cluster, so its context may not exist yet. */
-  createsCluster?: true;
+  /** The Terraform steps that make its cluster: that of the control plane, then those of the nodes. */
+  createsCluster?: string[];
   options: ReleaseOptions;
   client: ClientSettings;
   backend: BackendConfig;

@@ -1,6 +1,7 @@
 import { fail, isObject, type JsonObject, parseId, problem, valueAt } from "@fairlead/model";
 import * as z from "zod";
 import { helm } from "../steps/helm/index.ts";
+import { terraformStepOf } from "../steps/module/index.ts";
 import type { GeneratedStep, StepContext } from "../steps/step-kind.ts";
 import { renderTerraform } from "../steps/terraform/index.ts";
 import type { ModuleOutput } from "./module.ts";
@@ -15,10 +16,6 @@ export const importsSchema = z.looseObject({
     )
     .default({}),
 });
-
-function terraformStepOf(name: string): string {
-  return `${name}.terraform`;
-}
 
 /** `name` is that of a module's step or accessory. */
 export function outputOf(name: string, output: string): string {

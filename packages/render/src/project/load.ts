@@ -14,7 +14,7 @@ import { NAMESPACE } from "../field-schemas.ts";
 import { checkModuleSettings } from "../modules/settings.ts";
 import { allOrProblems } from "../problems.ts";
 import { locate, type Source } from "../source.ts";
-import { isClusterStep } from "../steps/module/index.ts";
+import { clusterStepsOf } from "../steps/module/index.ts";
 import { type ExpandedTarget, expandTargets } from "./clusters.ts";
 import { extendedNamespace } from "./extensions.ts";
 import { foldOptions } from "./options.ts";
@@ -93,7 +93,7 @@ function targetOf(name: string, { config, path, workspaces }: Omit<Project, "tar
     previousNames: (own.previousNames ?? []).map(toRef),
     ...(config.previousRepositories && { previousRepositories: config.previousRepositories }),
     ...(own.origin && { group: own.origin.group }),
-    ...(config.steps.some((step) => isClusterStep(step, workspace)) && { createsCluster: true }),
+    ...clusterStepsOf(config.steps, workspace),
     options: foldOptions<ReleaseOptions>(releaseOptionsSchema, [own, config]),
     client: { ...config.client, ...own.client },
     backend: own.backend ?? workspace?.backend ?? config.backend ?? { type: "kubernetes" },

@@ -11,7 +11,7 @@ interface Known {
   repo: string;
   /** Its role's name in Terraform, and what that may do. The output is `NAMERoleArn`. */
   role?: { name: string; statements: object[] };
-  values?(output: Output, serviceAccount: JsonObject): JsonObject;
+  values?(output: Output, serviceAccount: JsonObject, kubeVersion: string): JsonObject;
 }
 
 function actions(service: string, names: string): string[] {
@@ -22,7 +22,9 @@ const KNOWN: Record<string, Known> = {
   "metrics-server": { repo: "https://kubernetes-sigs.github.io/metrics-server" },
   "cluster-autoscaler": {
     repo: "https://kubernetes.github.io/autoscaler",
-    values: (output, serviceAccount) => ({
+    values: (output, serviceAccount, kubeVersion) => ({
+      // It simulates the scheduler, so it is made for one minor version. The chart's own is for the newest.
+      image: { tag: `v${kubeVersion}.0` },
       autoDiscovery: { clusterName: output("clusterName") },
       awsRegion: output("region"),
       rbac: { serviceAccount },
@@ -99,7 +101,7 @@ export function componentRoles({ components }: ClusterSpec): Parts[] {
   });
 }
 
-function chartOf({ name, version, chart, repo, namespace }: Component, values: JsonObject, output: Output): object {
+function chartOf({ name, version, chart, repo, namespace }: Component, spec: ClusterSpec, output: Output): object {
   const known = knownAs(name);
   if (!chart && !repo && !known) {
     fail("invalid-project", `The component ${name} needs a chart. ${suggest(name, Object.keys(KNOWN))}`);
@@ -107,15 +109,22 @@ function chartOf({ name, version, chart, repo, namespace }: Component, values: J
   const from = repo ?? (chart ? undefined : known?.repo);
   if (from && !version) fail("invalid-project", `Give the component ${name} its chart's version.`);
   const serviceAccount = { name, annotations: { [ROLE_ANNOTATION]: output(`${known?.role?.name}RoleArn`) } };
-  const defaults = known?.values?.(output, serviceAccount) ?? {};
-  return { chart: chart ?? name, repo: from, version, namespace, values: mergeDeep(defaults, values) };
+  const defaults = known?.values?.(output, serviceAccount, spec.kubeVersion) ?? {};
+  return {
+    chart: chart ?? name,
+    repo: from,
+    version,
+    namespace,
+    values: mergeDeep(defaults, spec.componentConfig[name] ?? {}),
+  };
 }
 
-export function componentCharts({ components, componentConfig }: ClusterSpec, output: Output): Record<string, object> {
+export function componentCharts(spec: ClusterSpec, output: Output): Record<string, object> {
+  const { components, componentConfig } = spec;
   const names = components.map(({ name }) => name);
   const twin = names.find((name, index) => names.indexOf(name) < index);
   if (twin) fail("duplicate-entry", `components lists ${twin} twice. Keep one.`);
   const stray = Object.keys(componentConfig).find((name) => !names.includes(name));
   if (stray) fail("invalid-project", `componentConfig has ${stray}, which is no component. ${suggest(stray, names)}`);
-  return Object.fromEntries(components.map((one) => [one.name, chartOf(one, componentConfig[one.name] ?? {}, output)]));
+  return Object.fromEntries(components.map((one) => [one.name, chartOf(one, spec, output)]));
 }

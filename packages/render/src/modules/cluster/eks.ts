@@ -83,6 +83,8 @@ export function eksOf({ clusterName, kubeVersion, aws }: ClusterSpec): Parts {
       kubeVersion: `${CLUSTER}.version`,
       region: `${CLUSTER}.region`,
       endpoint: `${CLUSTER}.endpoint`,
+      certificateAuthority: `${CLUSTER}.certificate_authority[0].data`,
+      stsHost: `join(".", ["sts", ${CLUSTER}.region, data.aws_partition.main.dns_suffix])`,
       vpcId: "local.vpc_id",
       vpcCidr: "local.vpc_cidr",
       nodeSubnetIds: "local.node_subnets",

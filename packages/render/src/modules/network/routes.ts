@@ -19,8 +19,15 @@ const REDIRECTS: Record<string, Record<string, string>> = {
   },
 };
 
+/** By default the controller sends to a node port, which the Service does not have. */
+const ALB_TARGETS = { "alb.ingress.kubernetes.io/target-type": "ip" };
+
+function isClass(word: string, className: string | undefined): boolean {
+  return className?.split(/[.-]/).includes(word) ?? false;
+}
+
 function redirectAnnotations({ className }: Ingress, warn: (message: string) => void): Record<string, string> {
-  const known = Object.entries(REDIRECTS).find(([word]) => className?.split(/[.-]/).includes(word));
+  const known = Object.entries(REDIRECTS).find(([word]) => isClass(word, className));
   if (known) return known[1];
   const which = className
     ? `the class ${className} is none of ${Object.keys(REDIRECTS).join(", ")}`
@@ -31,7 +38,11 @@ function redirectAnnotations({ className }: Ingress, warn: (message: string) => 
 
 function ingressObject(name: string, ingress: Ingress, backend: Backend, warn: (message: string) => void): object {
   const { hosts, paths = ["/"], className, tlsSecretName, requireHttps } = ingress;
-  const annotations = { ...(requireHttps && redirectAnnotations(ingress, warn)), ...ingress.annotations };
+  const annotations = {
+    ...(isClass("alb", className) && ALB_TARGETS),
+    ...(requireHttps && redirectAnnotations(ingress, warn)),
+    ...ingress.annotations,
+  };
   const service = { name: backend.name, port: { number: backend.port } };
   const http = { paths: paths.map((path) => ({ path, pathType: "Prefix", backend: { service } })) };
   return {
