@@ -74,3 +74,22 @@ test("a redirect to another host is followed without the login", async () => {
   );
   expect(await list(registry, { basic: btoa("reader:password") })).toEqual(TAGS.tags);
 });
+
+test("another host that a redirect leads to is asked for a token of its own, with no login", async () => {
+  const elsewhere = await standIn(({ url, headers }) => {
+    if (url.pathname === "/moved") return [308, "", { location: `/token${url.search}` }];
+    if (url.pathname === "/token") {
+      return headers.authorization ? [400] : [200, { token: url.searchParams.getAll("scope").join("+") }];
+    }
+    if (headers.authorization === "Bearer repository:a:pull+repository:b:pull") return [200, TAGS];
+    const bearer = `Bearer realm="http://${headers.host}/moved",scope="repository:a:pull repository:b:pull"`;
+    return [401, "", { "www-authenticate": `Basic realm="tags", ${bearer}` }];
+  });
+  const registry = await standIn(() => [307, "", { location: elsewhere }]);
+  expect(await list(registry, { basic: btoa("reader:password") })).toEqual(TAGS.tags);
+});
+
+test("a refusal names the registry's error code", async () => {
+  const registry = await standIn(() => [404, { errors: [{ code: "NAME_UNKNOWN" }] }]);
+  await expect(list(registry)).rejects.toThrow("answered 404 NAME_UNKNOWN");
+});

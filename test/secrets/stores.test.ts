@@ -94,6 +94,24 @@ test("Vault KV v1", async () => {
   await refuses(read("ref://db/password?version=1"), "bad-reference");
 });
 
+test("Vault says why a mount or a KV version is wrong", async () => {
+  const read = (config) => reader({ vault: { server, ...config } }, { VAULT_TOKEN: ROOT_TOKEN })("ref://db/password");
+  await expect(read({ path: "secrets" })).rejects.toThrow("no handler for route");
+  await expect(read({ path: "secret", version: "v1" })).rejects.toThrow("versioned K/V");
+});
+
+test("a Vault standby is waited for, and followed to the active server", async () => {
+  await vault("secret/data/behind", { data: { password: "active" } });
+  let asked = 0;
+  const standby = await standIn(({ url }) =>
+    asked++ === 0
+      ? [412, { errors: ["required index state not present"] }]
+      : [307, "", { location: server + url.pathname }],
+  );
+  const read = reader({ vault: { server: standby, path: "secret" } }, { VAULT_TOKEN: ROOT_TOKEN });
+  expect(await read("ref://behind/password")).toBe("active");
+});
+
 test("the CLI logs in to Vault with the job's OIDC token", async () => {
   const { publicKey, privateKey } = generateKeyPairSync("rsa", { modulusLength: 2048 });
   await vault("secret/data/shop", { data: { url: "oidc-marker" } });
@@ -219,8 +237,12 @@ test("Alicloud Secrets Manager (a stand-in), through throttling", async () => {
     if (decodeURIComponent(signature) !== rpcSignature(method, query, "key-secret"))
       return [400, { Code: "IncompleteSignature" }];
     if (requests++ === 0) return [400, { Code: "Rejected.Throttling" }];
+    if (SecretName === "rotated") return [200, { SecretData: "current", VersionId: "v9" }];
     if (Action !== "GetSecretValue" || SecretName !== "db") return [404, { Code: "Forbidden.ResourceNotFound" }];
-    return [200, { SecretData: JSON.stringify({ version: VersionId ?? VersionStage }), SecretDataType: "text" }];
+    return [
+      200,
+      { SecretData: JSON.stringify({ version: VersionId ?? VersionStage }), SecretDataType: "text", VersionId },
+    ];
   });
   const alicloud = { region: "cn-beijing", endpoint };
   const read = reader({ alicloud }, { ALICLOUD_ACCESS_KEY: "key", ALICLOUD_SECRET_KEY: "key-secret" });
@@ -229,6 +251,7 @@ test("Alicloud Secrets Manager (a stand-in), through throttling", async () => {
       ["", "?version=ACSPrevious", "?version=uuid/v1"].map((query) => read(`ref://db/version${query}`)),
     ),
   ).toEqual(["ACSCurrent", "ACSPrevious", "v1"]);
+  await refuses(read("ref://rotated?version=uuid/v1"), "bad-reference");
   await refuses(read("ref://absent"), "secret-missing");
   await refuses(
     reader({ alicloud }, { ALICLOUD_ACCESS_KEY: "key", ALICLOUD_SECRET_KEY: "wrong" })("ref://db"),

@@ -74,14 +74,26 @@ test("a place that cannot be read is an error, never an empty history", async ()
     await expect(open(config).readLedger(), JSON.stringify(config)).rejects.toMatchObject(withCode("backend-failed"));
 });
 
-test("S3's RequestTimeout is tried again, though its status is 400", async () => {
+test.each([
+  ["s3", 400, "RequestTimeout"],
+  ["s3", 409, "ConditionalRequestConflict"],
+  ["s3", 403, "RequestTimeTooSkewed"],
+  ["oss", 400, "RequestTimeout"],
+])("%s is asked again after %d %s", async (type, status, code) => {
   let asked = 0;
+  const date = new Date(Date.now() + (code === "RequestTimeTooSkewed" ? 3_600_000 : 0)).toUTCString();
   const endpoint = await standIn(() =>
     asked++ === 0
-      ? [400, "<Error><Code>RequestTimeout</Code><Message>Idle</Message></Error>"]
+      ? [status, `<Error><Code>${code}</Code><Message>Again</Message></Error>`, { date }]
       : [200, "<ListBucketResult><IsTruncated>false</IsTruncated></ListBucketResult>"],
   );
-  expect(await new BucketStore(s3Bucket({ ...s3, endpoint }), "", target, cipher).list()).toEqual([]);
+  const bucket = type === "s3" ? s3Bucket({ ...s3, endpoint }) : ossBucket({ ...oss, endpoint });
+  expect(await new BucketStore(bucket, "", target, cipher).list()).toEqual([]);
+});
+
+test("a write to S3 has the checksum that Object Lock asks for", async () => {
+  const endpoint = await standIn(({ headers }) => [headers["content-md5"] === "DMF1ucDxtqgxw5niaXcmYQ==" ? 200 : 400]);
+  expect(await s3Bucket({ ...s3, endpoint }).create("a", Buffer.from("a"), new AbortController().signal)).toBe(true);
 });
 
 test("a bucket that ignores the condition is refused before anything is stored", async () => {

@@ -2,6 +2,7 @@ import { ossAuthorization } from "../../packages/stores/src/backends/oss.ts";
 import { type Answer, standIn } from "./stand-in.ts";
 
 const PAGE_SIZE = 5;
+const encoded = (text: string) => encodeURIComponent(text).replaceAll("%20", "+");
 
 /**
  * OSS as its API reference describes it: PutObject with x-oss-forbid-overwrite, GetObject, DeleteObject and
@@ -23,13 +24,11 @@ export async function startOss() {
     const names = [...objects.keys()].filter((name) => name.startsWith(prefix) && name > after).sort();
     const contents = names.slice(0, PAGE_SIZE).map((name) => {
       const { data, written } = objects.get(name) as { data: Buffer; written: Date };
-      const key = encodeURIComponent(name.slice(bucket.length + 1));
+      const key = encoded(name.slice(bucket.length + 1));
       return `<Contents><Key>${key}</Key><LastModified>${written.toISOString()}</LastModified><Size>${data.length}</Size></Contents>`;
     });
     const more = names.length > PAGE_SIZE;
-    const next = more
-      ? `<NextContinuationToken>${encodeURIComponent(names[PAGE_SIZE - 1] ?? "")}</NextContinuationToken>`
-      : "";
+    const next = more ? `<NextContinuationToken>${encoded(names[PAGE_SIZE - 1] ?? "")}</NextContinuationToken>` : "";
     return [
       200,
       `<ListBucketResult><IsTruncated>${more}</IsTruncated>${next}${contents.join("\n")}</ListBucketResult>`,

@@ -7,9 +7,10 @@ const PASSING: Record<string, number> = { ThrottlingException: 429, RequestTimeo
 export function remoteErrorOf(error: unknown): RemoteError {
   const { name, message, code, $metadata } = error as Error & {
     code?: string;
-    $metadata?: { httpStatusCode?: number };
+    $metadata?: { httpStatusCode?: number; clockSkewCorrected?: boolean };
   };
   if (name === "CredentialsProviderError") return new RemoteError(401, message);
-  const status = PASSING[name] ?? $metadata?.httpStatusCode;
+  // The SDK has learnt the service's time from the refusal, and signs the next attempt by that.
+  const status = $metadata?.clockSkewCorrected ? 408 : (PASSING[name] ?? $metadata?.httpStatusCode);
   return new RemoteError(status, status ? `${name}: ${message}` : (code ?? message));
 }

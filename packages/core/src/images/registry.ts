@@ -1,9 +1,9 @@
 import { request as httpRequest, type IncomingMessage } from "node:http";
 import { request as httpsRequest } from "node:https";
 import { text } from "node:stream/consumers";
-import { setTimeout as sleep } from "node:timers/promises";
 import { rootCertificates } from "node:tls";
-import { fail, isObject, type JsonObject } from "@fairlead/model";
+import { pause, retryAfterMs } from "@fairlead/kube";
+import { fail, isObject, type JsonObject, valueAt } from "@fairlead/model";
 
 export interface Login {
   /** Base64 of `username:password`. */
@@ -17,6 +17,7 @@ const LOOPBACK = /^(?:localhost|127\.\d+\.\d+\.\d+|\[::1\])(?::\d+)?$/;
 const TIMEOUT_MS = 30_000;
 const MAX_REQUESTS = 1000;
 const MAX_RETRIES = 3;
+const MAX_REDIRECTS = 10;
 
 /** The host that serves a registry, however a login or an image spells it. */
 function registryHost(address: string): string {
@@ -61,6 +62,10 @@ function jsonOf({ body }: Answer): JsonObject {
   }
 }
 
+function isRedirect({ statusCode = 0, headers }: Answer): boolean {
+  return statusCode >= 300 && statusCode < 400 && headers.location !== undefined;
+}
+
 /** Lists one image's tags, by the OCI distribution API. */
 export class TagLister {
   readonly #image: string;
@@ -79,17 +84,18 @@ export class TagLister {
     let url = this.#url(`${scheme}://${host}/v2/${repository}/tags/list`);
     const { origin } = url;
     const tags: string[] = [];
-    let authorization: string | undefined;
-    let justAuthorized = false;
+    const grants = new Map<string, string | undefined>();
+    let justAuthorized: string | undefined;
     for (let count = 0; count < MAX_REQUESTS; count++) {
-      // A link or a redirect may lead anywhere, and the login is for this registry alone.
-      const answer = await this.#get(url, url.origin === origin ? authorization : undefined);
-      const { statusCode = 0, headers } = answer;
-      if (statusCode === 401 && !justAuthorized && url.origin === origin) {
-        authorization = await this.#authorize(headers["www-authenticate"] ?? "", repository);
-        justAuthorized = true;
-      } else if (statusCode >= 300 && statusCode < 400 && headers.location) {
-        url = this.#url(headers.location, url);
+      const answer = await this.#get(url, grants.get(url.origin));
+      const { statusCode, headers } = answer;
+      if (statusCode === 401 && justAuthorized !== url.origin) {
+        // A link or a redirect may lead anywhere, and the login is for this registry alone.
+        const login = url.origin === origin ? this.#login.basic : undefined;
+        grants.set(url.origin, await this.#authorize(headers["www-authenticate"] ?? "", repository, login));
+        justAuthorized = url.origin;
+      } else if (isRedirect(answer)) {
+        url = this.#url(headers.location ?? "", url);
       } else {
         const page = this.#content(answer).tags;
         // A repository whose tags were all deleted has null.
@@ -98,15 +104,16 @@ export class TagLister {
         const next = /<([^>]+)>[^,]*rel="?next/.exec(String(headers.link ?? ""))?.[1];
         if (!next) return tags;
         url = this.#url(next, url);
-        justAuthorized = false;
+        justAuthorized = undefined;
       }
     }
     return this.#refuse(`the list is over the limit of ${MAX_REQUESTS} pages`);
   }
 
-  async #authorize(challenge: string, repository: string): Promise<string | undefined> {
-    const basic = this.#login.basic && `Basic ${this.#login.basic}`;
-    if (!/^bearer\b/i.test(challenge)) return basic;
+  async #authorize(challenges: string, repository: string, login: string | undefined): Promise<string | undefined> {
+    const basic = login && `Basic ${login}`;
+    const [, challenge] = /(?:^|,)\s*bearer\b(.*)/i.exec(challenges) ?? [];
+    if (challenge === undefined) return basic;
     const parameters = [...challenge.matchAll(/(\w+)=(?:"([^"]*)"|([^\s,]*))/g)];
     const parameter = (name: string): string | undefined => {
       const [, , quoted, bare] = parameters.find(([, key]) => key?.toLowerCase() === name) ?? [];
@@ -117,8 +124,14 @@ export class TagLister {
       this.#refuse("its token service has no TLS");
     const service = parameter("service");
     if (service) realm.searchParams.set("service", service);
-    realm.searchParams.set("scope", parameter("scope") ?? `repository:${repository}:pull`);
-    const { token, access_token } = this.#content(await this.#get(realm, basic));
+    const scopes = parameter("scope") || `repository:${repository}:pull`;
+    for (const scope of scopes.split(" ")) realm.searchParams.append("scope", scope);
+    let answer = await this.#get(realm, basic);
+    for (let [url, hops] = [realm, 0]; isRedirect(answer) && hops < MAX_REDIRECTS; hops++) {
+      url = this.#url(answer.headers.location ?? "", url);
+      answer = await this.#get(url, url.origin === realm.origin ? basic : undefined);
+    }
+    const { token, access_token } = this.#content(answer);
     return `Bearer ${token || access_token || this.#refuse("its token service gave no token")}`;
   }
 
@@ -126,8 +139,9 @@ export class TagLister {
     const { statusCode } = answer;
     if (statusCode === 200) return jsonOf(answer);
     const remedy = this.#login.basic ? "Check the login in registrySecrets" : "Add a login to registrySecrets";
+    const code = /^[A-Z_]+$/.exec(String(valueAt(jsonOf(answer), ["errors", 0, "code"])))?.[0];
     return this.#refuse(
-      `the registry answered ${statusCode}${statusCode === 401 || statusCode === 403 ? `. ${remedy}` : ""}`,
+      `the registry answered ${statusCode}${code ? ` ${code}` : ""}${statusCode === 401 || statusCode === 403 ? `. ${remedy}` : ""}`,
     );
   }
 
@@ -137,11 +151,9 @@ export class TagLister {
         this.#signal.throwIfAborted();
         return this.#refuse(`${url.host} cannot be reached (${error.code ?? error.name})`);
       });
-      if (![429, 502, 503, 504].includes(answer.statusCode ?? 0) || retries === MAX_RETRIES) return answer;
-      const asked = Number(answer.headers["retry-after"]) * 1000;
-      await sleep(Math.min(Number.isNaN(asked) ? 500 * 2 ** retries : asked, TIMEOUT_MS), undefined, {
-        signal: this.#signal,
-      }).catch(() => this.#signal.throwIfAborted());
+      if (![429, 500, 502, 503, 504].includes(answer.statusCode ?? 0) || retries === MAX_RETRIES) return answer;
+      const asked = answer.headers["retry-after"];
+      await pause(Math.min(asked ? retryAfterMs(asked, Date.now()) : 500 * 2 ** retries, TIMEOUT_MS), this.#signal);
     }
   }
 

@@ -1,6 +1,6 @@
 import { createHash, createHmac } from "node:crypto";
 import { type BackendConfig, fail } from "@fairlead/model";
-import { type Answer, encodedPath, fromEnvironment, refusal, send, sortedQuery } from "../remote.ts";
+import { type Answer, encodedPath, fromEnvironment, RemoteError, refusal, send, sortedQuery } from "../remote.ts";
 import { ageAt, type Bucket, type BucketEntry, endpointUrl } from "./bucket.ts";
 
 export interface OssRequest {
@@ -38,6 +38,11 @@ export function ossAuthorization(
 /** OSS's answers are flat, and with `encoding-type=url` the fields that are read hold no entities. */
 function elements(xml: string, name: string): string[] {
   return [...xml.matchAll(new RegExp(`<${name}>(.*?)</${name}>`, "gs"))].map(([, content]) => content as string);
+}
+
+/** OSS encodes as a form does, with `+` for a space. */
+function decoded(text: string): string {
+  return decodeURIComponent(text.replaceAll("+", " "));
 }
 
 export function ossBucket(configs: Extract<BackendConfig, { type: "oss" }>["configs"]): Bucket {
@@ -82,7 +87,8 @@ export function ossBucket(configs: Extract<BackendConfig, { type: "oss" }>["conf
     if (answer.status < 300) return answer;
     const [code] = elements(answer.body.toString(), "Code");
     if (code && code === tolerated) return undefined;
-    throw refusal(answer, code);
+    // These pass, yet come with the status 400.
+    throw code === "RequestTimeout" || code === "BadRequest" ? new RemoteError(408, code) : refusal(answer, code);
   };
   return {
     label: `oss://${bucket}`,
@@ -111,9 +117,9 @@ export function ossBucket(configs: Extract<BackendConfig, { type: "oss" }>["conf
             (field) => elements(entry, field)[0],
           );
           const ageMs = ageAt(Date.parse(answer.headers.get("date") ?? ""), Date.parse(written));
-          all.push({ name: decodeURIComponent(key), size: Number(size), ageMs });
+          all.push({ name: decoded(key), size: Number(size), ageMs });
         }
-        token = truncated === "true" ? decodeURIComponent(elements(xml, "NextContinuationToken")[0] ?? "") : undefined;
+        token = truncated === "true" ? decoded(elements(xml, "NextContinuationToken")[0] ?? "") : undefined;
         if (token === "") throw refusal(answer, "the listing is cut short, and names no next page");
       } while (token);
       return all;

@@ -1,3 +1,4 @@
+import { createHash } from "node:crypto";
 import {
   DeleteObjectCommand,
   GetObjectCommand,
@@ -15,6 +16,11 @@ function unless<T>(expected: string, result: T): (error: Error) => T {
     if (error.name === expected) return result;
     throw remoteErrorOf(error);
   };
+}
+
+/** A bucket with Object Lock refuses a write that has no checksum, and every server knows this one. */
+function md5Of(body: Buffer): string {
+  return createHash("md5").update(body).digest("base64");
 }
 
 export function s3Bucket(configs: Extract<BackendConfig, { type: "s3" }>["configs"]): Bucket {
@@ -71,7 +77,7 @@ export function s3Bucket(configs: Extract<BackendConfig, { type: "s3" }>["config
         .catch(unless("NoSuchKey", undefined)),
     create: (Key, Body, abortSignal) =>
       client
-        .send(new PutObjectCommand({ Bucket, Key, Body, IfNoneMatch: "*" }), { abortSignal })
+        .send(new PutObjectCommand({ Bucket, Key, Body, IfNoneMatch: "*", ContentMD5: md5Of(Body) }), { abortSignal })
         .then(() => true, unless("PreconditionFailed", false)),
     remove: (Key, abortSignal) =>
       client

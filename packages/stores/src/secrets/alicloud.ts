@@ -1,5 +1,5 @@
 import { createHmac, randomUUID } from "node:crypto";
-import type { ProviderConfig, SecretStore } from "@fairlead/model";
+import { fail, type ProviderConfig, type SecretStore } from "@fairlead/model";
 import { fromEnvironment, jsonOf, percentEncoded, RemoteError, refusal, send, sortedQuery } from "../remote.ts";
 import { type Access, credential, reading, requiredVariable, stageOrId } from "./access.ts";
 
@@ -43,7 +43,12 @@ export function alicloudStore(
         const body = `${query}&Signature=${percentEncoded(rpcSignature("POST", query, secret))}`;
         const headers = { "content-type": "application/x-www-form-urlencoded" };
         const answer = await send(endpoint, { method: "POST", headers, body, signal });
-        const { SecretData: data, Code: code } = jsonOf(answer);
+        const { SecretData: data, Code: code, VersionId: given } = jsonOf(answer);
+        const { VersionId: asked = given } = stageOrId(version);
+        // For a secret that it rotates, the service ignores the id and answers with the current value.
+        if (typeof data === "string" && asked !== given) {
+          fail("bad-reference", `${label} gives ${name} only by stage. Use ACSCurrent or ACSPrevious.`);
+        }
         if (typeof data === "string") return data;
         if (code === "Forbidden.ResourceNotFound") return undefined;
         // Its message may quote the signed request, which holds the session's token.

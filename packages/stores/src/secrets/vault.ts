@@ -1,9 +1,19 @@
 import { fail, isObject, once, type ProviderConfig, type SecretStore, valueAt } from "@fairlead/model";
-import { type Answer, encodedPath, fromEnvironment, jsonOf, refusal, send } from "../remote.ts";
+import { type Answer, encodedPath, fromEnvironment, jsonOf, RemoteError, refusal, send } from "../remote.ts";
 import { type Access, githubIdToken, reading } from "./access.ts";
+
+const REDIRECTS = [301, 302, 307];
 
 function trimmed(path: string): string {
   return path.replace(/^\/+|\/+$/g, "");
+}
+
+/** A standby server points at the active one, which is sent the token too. */
+function activeServer(answer: Answer, from: string): string {
+  const location = answer.headers.get("location") ?? "";
+  const to = URL.canParse(location, from) ? new URL(location, from) : undefined;
+  if (to && ["https:", new URL(from).protocol].includes(to.protocol)) return to.href;
+  throw refusal(answer, "it redirects to an address with no TLS; correct its api_addr");
 }
 
 export function vaultStore(
@@ -12,13 +22,18 @@ export function vaultStore(
 ): SecretStore {
   const label = `Vault at ${server} (KV ${engine})`;
   const namespace = fromEnvironment("VAULT_NAMESPACE");
-  const call = (route: string, headers: Record<string, string>, init: RequestInit): Promise<Answer> =>
-    send(`${trimmed(server)}/v1/${route}`, {
-      headers: { ...headers, ...(namespace && { "x-vault-namespace": namespace }) },
-      // A standby server points at the active one.
-      redirect: "follow",
-      ...init,
-    });
+  const call = async (route: string, own: Record<string, string>, init: RequestInit): Promise<Answer> => {
+    const url = `${trimmed(server)}/v1/${route}`;
+    // A Vault proxy can be set to refuse a request without the first.
+    const headers = { "x-vault-request": "true", ...own, ...(namespace && { "x-vault-namespace": namespace }) };
+    const first = await send(url, { headers, ...init });
+    const answer = REDIRECTS.includes(first.status)
+      ? await send(activeServer(first, url), { headers, ...init })
+      : first;
+    // A replica that has not yet seen the login.
+    if (answer.status === 412) throw new RemoteError(503, `412: ${jsonOf(answer).errors}`);
+    return answer;
+  };
 
   const logIn = async ({
     role,
@@ -59,9 +74,12 @@ export function vaultStore(
       const headers = { "x-vault-token": await token() };
       return reading(label, access, async (signal) => {
         const answer = await call(route + query, headers, { signal });
-        if (answer.status === 404) return undefined;
+        const { errors, warnings } = jsonOf(answer);
+        const reason = [errors ?? [], warnings ?? []].flat().join(" ");
+        // A wrong mount or KV version is a 404 too, but with a reason.
+        if (answer.status === 404 && !reason) return undefined;
         const data = valueAt(jsonOf(answer), engine === "v2" ? ["data", "data"] : ["data"]);
-        if (answer.status !== 200 || !isObject(data)) throw refusal(answer, jsonOf(answer).errors);
+        if (answer.status !== 200 || !isObject(data)) throw refusal(answer, reason);
         return data;
       });
     },
