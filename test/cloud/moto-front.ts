@@ -34,6 +34,7 @@ export function startMotoFront(moto: Promise<string>) {
       if (sent.accessConfig) accessConfigs.set(cluster.name, sent.accessConfig);
       const { server, ca } = endpoints.get(cluster.name) ?? { server: "https://127.0.0.1:1", ca: "" };
       Object.assign(cluster, { endpoint: server, certificateAuthority: { data: btoa(ca) } });
+      cluster.identity.oidc.issuer += cluster.name;
       cluster.accessConfig = accessConfigs.get(cluster.name);
       cluster.resourcesVpcConfig.clusterSecurityGroupId = cluster.resourcesVpcConfig.securityGroupIds?.[0];
     }

@@ -64,3 +64,14 @@ test("AWS is not asked for a certificate by a fork, or where Terraform is not al
   expect(codes(fork.warnings)).toEqual(["module-warning"]);
   expect(codes((await rendered(steps, { allow: {} })).errors)).toEqual(["not-allowed"]);
 });
+
+test("a module's charts are applied one after another", async () => {
+  const files = {
+    "two.ts": 'export default { generate: () => ({ charts: { b: { chart: "./chart" }, a: { chart: "./chart" } } }) };',
+    "chart/Chart.yaml": { apiVersion: "v2", name: "empty", version: "1.0.0" },
+  };
+  expect((await rendered([{ name: "two", module: { name: "./two.ts" } }], { files })).steps).toMatchObject([
+    { name: "two.b", dependsOn: [] },
+    { name: "two.a", dependsOn: ["two.b"] },
+  ]);
+});

@@ -55,10 +55,12 @@ export async function generatedSteps(
   } else if (Object.keys(importedResources).length > 0) {
     fail("import-unmatched", `importedResources names the step ${step}, but ${name} has no Terraform resources.`);
   }
-  const components = Object.entries(charts).map(async ([key, chart]): Promise<GeneratedStep> => {
+  // One after another, since a chart's webhook refuses what others write until its Pods are up.
+  const order = [terraform ? step : undefined, ...Object.keys(charts).map((key) => `${name}.${key}`)];
+  const components = Object.entries(charts).map(async ([key, chart], index): Promise<GeneratedStep> => {
     const own = { ...context, name: `${name}.${key}` };
     const output = await helm.render({ helm: { name: key, ...chart } }, own);
-    return { name: own.name, dependsOn: terraform ? [step] : [], output };
+    return { name: own.name, dependsOn: [order[index] ?? []].flat(), output };
   });
   return [...first, ...(await Promise.all(components))];
 }

@@ -51,6 +51,8 @@ const KNOWN: Record<string, Known> = {
     repo: "https://aws.github.io/eks-charts",
     values: (output, serviceAccount) => ({
       ...{ clusterName: output("clusterName"), region: output("region"), vpcId: output("vpcId") },
+      // Or each render would make the webhook a new certificate.
+      keepTLSSecret: true,
       serviceAccount,
     }),
     role: {
