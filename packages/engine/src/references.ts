@@ -43,8 +43,8 @@ export interface Site {
   secret: boolean;
   /** The secrets that stand in `value` as they are, where the rest of it is none. */
   embedded?: string[];
-  /** The value differs between any two renders, as a salted hash does. */
-  unstable?: true;
+  /** The value differs between any two renders, as a salted hash does. `at` is its key in a resource's `shapes`. */
+  unstable?: { at: string; shape: Json };
 }
 
 export interface Resolved {
@@ -113,8 +113,16 @@ function siteOf({ attributes, type }: Resource, { path, reference, encoded }: Fo
   };
 }
 
+/** The resource's shapes, with the values of references in them. */
+export function shapesWith({ shapes }: Resource, sites: Site[]): Pick<Resource, "shapes"> {
+  const resolved = sites.flatMap(({ unstable }) => (unstable ? [[unstable.at, unstable.shape]] : []));
+  return resolved.length > 0 ? { shapes: { ...shapes, ...Object.fromEntries(resolved) } } : {};
+}
+
 function filled(resource: Resource, sites: Site[]): Resource {
-  return sites.length > 0 ? { ...resource, attributes: withValues(resource.attributes, sites) } : resource;
+  return sites.length > 0
+    ? { ...resource, ...shapesWith(resource, sites), attributes: withValues(resource.attributes, sites) }
+    : resource;
 }
 
 function isRenderingOf({ attributes }: Resource, { kind, name, namespace }: Rerendered): boolean {
@@ -230,7 +238,10 @@ export class References {
         const path = stablePath(written, at);
         const [before, after] = [valueAt(written, at), valueAt(resolved, at)] as [Json, Json];
         const own = valueAt(resource.attributes, path) ?? null;
-        if (unstable.includes(at.join())) return { path, written: own, value: after, secret: true, unstable: true };
+        if (unstable.includes(at.join())) {
+          const shape = rendering.shapes?.[at.join()] ?? after;
+          return { path, written: own, value: after, secret: true, unstable: { at: at.join(), shape } };
+        }
         if (!equalJson(own, before)) {
           const remedy = "Set it in one way only, or put the reference into a Secret that the chart reads.";
           fail(

@@ -22,7 +22,7 @@ import {
   valueAt,
   withValues,
 } from "@fairlead/model";
-import type { Site } from "./references.ts";
+import { type Site, shapesWith } from "./references.ts";
 import { stablePath } from "./stable-path.ts";
 
 type Places = Record<string, SecretPlace[]>;
@@ -114,11 +114,18 @@ export class SecretPlaces {
     const identity = identityOf(resource.id);
     const recorded = this.#recorded[identity];
     if (!recorded) return isRamped(resource) ? { ...resource, hashKey: this.#key } : resource;
-    const edits = (this.#current.get(locatedIdentity(resource)) ?? [])
-      .filter(among(recorded))
+    const kept = (this.#current.get(locatedIdentity(resource)) ?? []).filter(among(recorded));
+    const edits = kept
       .filter(({ path, site }) => equalJson(valueAt(resource.attributes, path), site.written))
       .map(({ path, site }) => ({ path, value: site.value }));
-    return { ...resource, attributes: withValues(resource.attributes, edits), hashKey: this.#key };
+    // After a release that failed, an older secret may still be what is live.
+    const isSettled = ({ path, proof }: SecretPlace): boolean =>
+      recorded.every((old) => old.proof === proof || formatPath(old.path) !== formatPath(path));
+    const shapes = shapesWith(
+      resource,
+      kept.flatMap((place) => (place.site.unstable && isSettled(place) ? place.site : [])),
+    );
+    return { ...resource, ...shapes, attributes: withValues(resource.attributes, edits), hashKey: this.#key };
   }
 
   /** The paths in a resource of the spec that are hidden whole. */
@@ -171,7 +178,7 @@ export class SecretPlaces {
   #placeOf(site: Site): SecretPlace & { site: Site } {
     this.#key ??= newKey();
     const whole = isWhole(site);
-    const content = stringifyJson(site.unstable ?? (whole ? site.value : site.embedded));
+    const content = stringifyJson(site.unstable?.shape ?? (whole ? site.value : site.embedded));
     const proof = createHmac("sha256", this.#key).update(content).digest("hex").slice(0, 16);
     return { path: site.path, proof, ...(!whole && { embedded: true }), site };
   }

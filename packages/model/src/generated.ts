@@ -10,7 +10,7 @@ export interface GeneratedLines {
   base64?: true;
 }
 
-type Rendered = Pick<Resource, "attributes" | "unstable" | "generatedLines">;
+type Rendered = Pick<Resource, "attributes" | "unstable" | "generatedLines" | "shapes">;
 
 /** As in `password = …`, `"password": …` or `<password>…`. */
 const KEY = /^[\t "'<{]*(?:- )?([\w.-]+)[\t "'=:>]/;
@@ -26,6 +26,14 @@ function linesOf(text: string, base64: boolean | undefined): string[] {
 
 function indexesOf(lines: string[], key: string): number[] {
   return lines.flatMap((line, index) => (keyOf(line) === key ? index : []));
+}
+
+/** Less its indentation. */
+export function lineOf(text: string, { key, rank }: GeneratedLines["lines"][number]): string | undefined {
+  return text
+    .split("\n")
+    .filter((line) => keyOf(line) === key)
+    [rank]?.replace(INDENT, "");
 }
 
 /** Undefined unless the two are texts of several lines, and each line that differs can be found again by its key. */
@@ -44,7 +52,7 @@ export function generatedLinesOf(one: unknown, other: unknown, base64: boolean):
 }
 
 /** Undefined for a value that is generated as a whole. `replacement` is given a line's key, rank and number of namesakes. */
-function rewritten(
+export function withLines(
   { attributes, generatedLines }: Rendered,
   path: IndexPath,
   replacement: (key: string, rank: number, count: number) => string | undefined,
@@ -61,12 +69,16 @@ function rewritten(
   return generated.base64 ? Buffer.from(lines.join("\n"), "latin1").toString("base64") : lines.join("\n");
 }
 
-/** The attributes with `standIn` for all that differs from render to render. */
-export function withoutGenerated(resource: Rendered, standIn: string | null = null): JsonObject {
-  return (resource.unstable ?? []).reduce(
-    (object, path) => withValue(object, path, rewritten(resource, path, (key) => `${key} ${standIn}`) ?? standIn),
-    resource.attributes,
-  );
+export function isPodAnnotation(path: IndexPath): boolean {
+  return path.join(".").includes("template.metadata.annotations.");
+}
+
+/** The attributes with its shape, or else `standIn`, for each value that differs from render to render. */
+export function withoutGenerated(
+  { attributes, unstable = [], shapes }: Rendered,
+  standIn: string | null = null,
+): JsonObject {
+  return unstable.reduce((object, path) => withValue(object, path, shapes?.[path.join()] ?? standIn), attributes);
 }
 
 /** The authored lines of the text at `path`, with the generated ones as they are `live`. Undefined if it has none. */
@@ -76,7 +88,7 @@ export function withLiveLines(
   live: Json | undefined,
 ): string | undefined {
   if (typeof live !== "string") return undefined;
-  return rewritten(resource, path, (key, rank, count) => {
+  return withLines(resource, path, (key, rank, count) => {
     const base64 = resource.generatedLines?.[path.join()]?.base64;
     const found = linesOf(live, base64).filter((line) => keyOf(line) === key);
     if (found.length === 0 || found.length === count) return found[rank];

@@ -30,6 +30,7 @@ export * from "./reference.ts";
 export * from "./release.ts";
 export * from "./result.ts";
 export * from "./runtime.ts";
+export * from "./shape.ts";
 export * from "./spec.ts";
 export * from "./steps.ts";
 export * from "./store-options.ts";

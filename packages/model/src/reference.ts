@@ -53,4 +53,6 @@ export interface Rerendered {
   resolved: JsonObject;
   /** Values that differ between any two renders. */
   unstable: IndexPath[];
+  /** Their shapes in `resolved`, by the joined path. */
+  shapes?: Record<string, Json>;
 }

@@ -29,6 +29,7 @@ export interface Manifest {
   source?: Source;
   unstable?: IndexPath[];
   generatedLines?: Record<string, GeneratedLines>;
+  shapes?: Record<string, Json>;
   /** Decrypted values that went into it. */
   secrets?: string[];
   /** Its unstable values are secrets that are meant to be random once. */

@@ -2,7 +2,6 @@ import { setMaxListeners } from "node:events";
 import type { Connection } from "./connection.ts";
 import { type ClientCertificate, dial, type Endpoint } from "./dial.ts";
 import { Http1Connection } from "./http1.ts";
-import { Http2Connection } from "./http2.ts";
 import { proxyFor } from "./proxy-url.ts";
 
 /** The connections to one server. It opens another when all are full, so watches never starve requests. */
@@ -60,7 +59,11 @@ export class Pool {
     const { url } = this.#endpoint;
     const { signal } = this.#closing;
     const started = performance.now();
-    const { socket, http2 } = await dial(this.#endpoint, this.#proxy, certificate, timeoutMs, signal);
+    // Node takes several milliseconds to load its HTTP/2, which the handshake hides.
+    const [{ socket, http2 }, { Http2Connection }] = await Promise.all([
+      dial(this.#endpoint, this.#proxy, certificate, timeoutMs, signal),
+      import("./http2.ts"),
+    ]);
     // A TCP handshake alone may have been answered by a relay next door.
     if (url.protocol === "https:") this.roundTripMs = Math.min(this.roundTripMs, performance.now() - started);
     const connection = http2 ? new Http2Connection(socket, url, this.#streams) : new Http1Connection(socket, url);

@@ -31,17 +31,21 @@ export interface PatchedStep {
 
 const IDENTITY = [["apiVersion"], ["kind"], ["metadata", "namespace"], ["metadata", "name"]];
 
+/** A value that a patch sets is no longer random, and must not give way to the live one. */
+function patchedTo({ attributes: before, unstable: wasUnstable, ...rest }: Resource, attributes: JsonObject): Resource {
+  const unstable = wasUnstable?.filter((path) => equalJson(valueAt(attributes, path), valueAt(before, path)));
+  return { ...rest, attributes, ...(unstable?.length && { unstable }) };
+}
+
 function withAttributes(resource: Resource, patched: Json, onSecret: OnSecret): Resource {
-  const { attributes: before, unstable: wasUnstable, ...rest } = resource;
+  const before = resource.attributes;
   reportSecretValues(patched, onSecret);
   if (!isObject(patched) || IDENTITY.some((path) => valueAt(patched, path) !== valueAt(before, path))) {
     fail("patch-failed", "a patch cannot change the apiVersion, kind, namespace or name.");
   }
   const { attributes, defects } = normalize(patched as Manifest["object"], parseId(resource.id).namespace);
   if (defects[0]) fail(defects[0].code, `the result ${defects[0].message}`);
-  // A value that a patch sets is no longer random, and must not give way to the live one.
-  const unstable = wasUnstable?.filter((path) => equalJson(valueAt(attributes, path), valueAt(before, path)));
-  return { ...rest, attributes, ...(unstable?.length && { unstable }) };
+  return patchedTo(resource, attributes);
 }
 
 function isEmpty(value: object | undefined): boolean {
@@ -61,7 +65,7 @@ function patchWorkloads(resources: Resource[], { patcher, workload }: Patch): Re
   const absent = fields.environments?.find(({ name, remove }) => remove && !names.includes(name));
   if (absent) fail("patch-unmatched", `no container has the variable ${absent.name}, which it removes.`);
   return resources.map((resource) =>
-    chosen.includes(resource) ? { ...resource, attributes: patchWorkload(resource.attributes, patcher) } : resource,
+    chosen.includes(resource) ? patchedTo(resource, patchWorkload(resource.attributes, patcher)) : resource,
   );
 }
 

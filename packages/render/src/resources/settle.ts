@@ -126,12 +126,13 @@ export async function settleResources(
         place,
         ...(unstable && { unstable }),
         ...(manifest.generatedLines && { generatedLines: manifest.generatedLines }),
+        ...(manifest.shapes && { shapes: manifest.shapes }),
         ...(manifest.secrets?.length && { secrets: manifest.secrets }),
       });
       if (!unstable || manifest.generated) continue;
       const where = unstable.map(formatPath).join(", ");
       const remedy =
-        "Once it is live, that value, or in a file its line, is kept even if it is edited. Set it yourself, or have the chart reuse the live one with `lookup`.";
+        "The live value is kept until an edit changes what it is made from. Set it yourself, or have the chart reuse the live one with `lookup`.";
       warnings.push(
         problem("unstable-render", `${id} differs between two renders, at ${where}. ${remedy}`, { id, place }),
       );

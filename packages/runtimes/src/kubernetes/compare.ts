@@ -5,6 +5,7 @@ import {
   type JsonObject,
   type PlannedChange,
   type Resource,
+  readableShape,
   type Spec,
   withoutGenerated,
 } from "@fairlead/model";
@@ -16,7 +17,11 @@ import { visible } from "./visible.ts";
 const UNCHECKED = "planned offline";
 
 function shown(resource: Resource): JsonObject {
-  const attributes = withoutGenerated(resource, "(generated)");
+  const shapes = Object.entries(resource.shapes ?? {}).map(([at, shape]) => [
+    at,
+    typeof shape === "string" ? readableShape(shape) : shape,
+  ]);
+  const attributes = withoutGenerated({ ...resource, shapes: Object.fromEntries(shapes) }, "(generated)");
   return visible(attributes as KubeObject, attributes);
 }
 

@@ -79,6 +79,7 @@ export async function rerender(recipe: Recipe, values: Json, context: ProgramCon
       written: normalize(object, undefined).attributes,
       resolved: attributes,
       unstable: [manifest, twin].flatMap((side) => unstablePaths(side) ?? []),
+      shapes: twin.shapes,
     };
   });
 }

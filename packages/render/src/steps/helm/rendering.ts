@@ -4,6 +4,7 @@ import { userProblems } from "../../problems.ts";
 import type { ProgramContext } from "../step-kind.ts";
 import type { Job } from "./job.ts";
 import { type ChartOutput, HOOK, isTest } from "./output.ts";
+import { withShapes } from "./shapes.ts";
 import { runJob } from "./template.ts";
 import { withUpgradeHooks } from "./upgrade-hooks.ts";
 
@@ -26,7 +27,8 @@ function renderingOf({ crds, templated, warnings }: ChartOutput, { appliesTests 
 export async function renderJob(job: Job, context: ProgramContext): Promise<Rendering> {
   const warnings: Problem[] = [];
   const warn = (message: string): undefined => void warnings.push(problem("upgrade-differs", message));
-  const render = async (one: Job): Promise<Rendering> => renderingOf(await runJob(one, context), one);
+  const render = async (one: Job): Promise<Rendering> =>
+    renderingOf(await withShapes(await runJob(one, context), one, context), one);
   const [own, upgrade] = await Promise.all([
     render(job),
     job.isUpgrade === undefined && job.traits.readsOperation

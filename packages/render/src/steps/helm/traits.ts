@@ -5,6 +5,7 @@ export interface Traits {
   readsCluster: boolean;
   looksUp: boolean;
   varies: boolean;
+  readsClock: boolean;
   /** It tells an install from an upgrade. */
   readsOperation: boolean;
   readsRevision: boolean;
@@ -16,12 +17,14 @@ const READS_CLUSTER = /\b(?:lookup|Capabilities)\b/;
 const KUBE_VERSION_LIMIT = /\bkubeVersion["']?\s*:/;
 const VARYING_FUNCTION =
   /(?<![.$\w])(?:rand[A-Z]\w*|uuidv4|shuffle|now|ago|date(?:InZone|_in_zone)?|htmlDate\w*|durationRound|gen[A-Z]\w*|htpasswd|bcrypt|encryptAES)\b/;
+const CLOCK = /\{\{[^}]{0,400}(?<![.$\w])now\b/;
 /** These two list a map in no fixed order. */
 const UNORDERED_FUNCTION = /(?<![.$\w])(?:keys|values)\s+[.$(]|\|\s*(?:keys|values)\b/;
 const UNKNOWN: Traits = {
   readsCluster: true,
   looksUp: true,
   varies: true,
+  readsClock: true,
   readsOperation: true,
   readsRevision: true,
   fetches: true,
@@ -58,6 +61,7 @@ function traitsOfFile(content: Buffer, depth: number): Traits {
     looksUp: isTemplate && /\blookup\s+["$.(]/.test(text),
     readsOperation: isTemplate && /\bIs(?:Install|Upgrade)\b/.test(text),
     readsRevision: isTemplate && /\.Revision\b/.test(text),
+    readsClock: isTemplate && CLOCK.test(text),
     fetches: refersOutside(text),
     varies: isTemplate && (VARYING_FUNCTION.test(text) || UNORDERED_FUNCTION.test(text)),
   };

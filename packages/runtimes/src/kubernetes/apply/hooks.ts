@@ -1,11 +1,12 @@
 import { type Address, ApiError, isConflict, isNotFound, type KubeObject } from "@fairlead/kube";
-import { type ApplyContext, FairleadError, fail, problemsOf, valueAt, withLiveLines, withValue } from "@fairlead/model";
+import { type ApplyContext, FairleadError, fail, problemsOf, valueAt, withValue } from "@fairlead/model";
 import type { Waiter } from "../health/wait.ts";
 import { runsToEnd } from "../hook.ts";
 import { type Item, ownedBy, recordOf } from "../item.ts";
 import { dataLostWith, hasKeepPolicy, removesItself } from "../kinds.ts";
 import { HOOK_RUN_ANNOTATION } from "../labels.ts";
 import { adoptedFrom } from "../plan/adoption.ts";
+import { generatedValuesOf } from "../plan/generated.ts";
 import type { HookRun } from "../plan/hooks.ts";
 import type { Survey } from "../plan/survey.ts";
 import { immutableFields, isMalformed, problemsAbout } from "../refusal.ts";
@@ -35,25 +36,16 @@ function isDisposable(object: KubeObject): boolean {
   return !dataLostWith(object) && !hasKeepPolicy(object);
 }
 
-function bodyOf({ object, resource }: Item, token: string, owner: string, live: KubeObject | undefined): KubeObject {
-  // A Job that removed itself before its end was on record would be run again after a kill.
-  const lasting = removesItself(object) ? withValue(object, TTL, undefined) : object;
-  const marked = withValue(ownedBy(owner, lasting), ["metadata", "annotations", HOOK_RUN_ANNOTATION], token);
+async function bodyOf(item: Item, token: string, survey: Survey, live: KubeObject | undefined): Promise<KubeObject> {
   // A generated password in a hook keeps its value, like any other.
-  return (resource.unstable ?? []).reduce(
-    (body, path) =>
-      withValue(
-        body,
-        path,
-        withLiveLines(resource, path, valueAt(live, path)) ?? valueAt(live, path) ?? valueAt(body, path),
-      ),
-    marked,
-  );
+  const { object, kept } = live ? await generatedValuesOf(item, live, true, survey) : { ...item, kept: [] };
+  const body = kept.reduce((rest, path) => withValue(rest, path, valueAt(live, path) ?? valueAt(rest, path)), object);
+  return withValue(ownedBy(survey.owner, body), ["metadata", "annotations", HOOK_RUN_ANNOTATION], token);
 }
 
 async function start(item: Item, token: string, host: HookHost): Promise<Started> {
   const { survey, context, waiter } = host;
-  const { cluster, owner } = survey;
+  const { cluster } = survey;
   const { fence, signal } = context;
   await host.prepare(item);
   const address = await servedAddress(cluster, item.object, context);
@@ -63,7 +55,7 @@ async function start(item: Item, token: string, host: HookHost): Promise<Started
     runs && host.deadline && waiter.prepare(address),
   ]);
   const send = async (existing?: KubeObject): Promise<Started> => {
-    const body = bodyOf(item, token, owner, existing);
+    const body = await bodyOf(item, token, survey, existing);
     return {
       item,
       address,

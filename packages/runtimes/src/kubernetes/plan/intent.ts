@@ -4,22 +4,19 @@ import {
   equalJson,
   fail,
   formatPath,
-  type IndexPath,
-  isObject,
-  type Json,
+  isPodAnnotation,
   type JsonObject,
   type Path,
   parsePath,
-  type Segment,
   valueAt,
-  withLiveLines,
-  withValue,
 } from "@fairlead/model";
+import { byKey, itemSegment } from "../fields/by-key.ts";
 import { otherManagers } from "../fields/managers.ts";
 import type { Intent } from "../fields/ownership.ts";
 import { type Item, ownedBy, ownerLabelOf, selects } from "../item.ts";
 import { RELEASE_NAME_ANNOTATION } from "../labels.ts";
 import { lastApplied } from "../secrets.ts";
+import { generatedValuesOf } from "./generated.ts";
 import type { Survey } from "./survey.ts";
 
 const REPLICAS = ["spec", "replicas"];
@@ -38,17 +35,6 @@ export function saltOf(item: Item, survey: Survey): string {
   return `${survey.owner}:${autoscaled}:${item.step.options.forceApply === true}:${ignoredFields(item)}${item.resource.hashKey ?? ""}`;
 }
 
-function itemSegment(item: Json | undefined, index: number): Segment {
-  return isObject(item) && typeof item.name === "string" ? { key: { name: item.name } } : index;
-}
-
-/** List items go by name where they have one, since the live list may hold more of them. */
-export function byKey(object: JsonObject, path: IndexPath): Path {
-  return path.map((segment, at) =>
-    typeof segment === "number" ? itemSegment(valueAt(object, path.slice(0, at + 1)), segment) : segment,
-  );
-}
-
 function expand(object: JsonObject, path: Path): Path[] {
   const at = path.indexOf(EVERY_ITEM);
   if (at < 0) return [path];
@@ -65,22 +51,6 @@ export function ignoredPaths(item: Item): Path[] {
       parsePath(text) ?? fail("bad-path", `ignoreFields of step ${item.step.name}: "${text}" is no path. ${remedy}`);
     return expand(item.object, path);
   });
-}
-
-/** A generated password or certificate keeps its live value. A random Pod annotation is there to force a restart. */
-function pinnedPaths({ object, resource }: Item, stepChanged: boolean): Path[] {
-  const forcesRestart = (path: IndexPath): boolean => path.join(".").includes("template.metadata.annotations.");
-  return (resource.unstable ?? [])
-    .filter((path) => !(stepChanged && forcesRestart(path)) && !resource.generatedLines?.[path.join()])
-    .map((path) => byKey(object, path));
-}
-
-/** A file that holds a generated password keeps that line as it is live, and takes edits to the others. */
-function withKeptLines({ object, resource }: Item, live: KubeObject): KubeObject {
-  return (resource.unstable ?? []).reduce((body, path) => {
-    const text = withLiveLines(resource, path, valueAt(live, byKey(object, path)));
-    return text === undefined ? body : withValue(body, path, text);
-  }, object);
 }
 
 export interface PlannedIntent extends Intent {
@@ -117,14 +87,17 @@ export async function intentFor(
   }
   // An autoscaler never acts on a workload at zero, so one that arrives must not inherit the zero that git set.
   const wakes = ownAutoscaler !== undefined && valueAt(live, REPLICAS) === 0 && valueAt(previous, REPLICAS) === 0;
+  const generated = await generatedValuesOf(item, live, stepChanged, survey);
+  // A random Pod annotation is there to force a restart.
+  const pinned = generated.kept.filter((path) => !(stepChanged && isPodAnnotation(path)));
   return {
-    desired: ownedBy(survey.owner, withKeptLines(item, live)),
+    desired: ownedBy(survey.owner, generated.object),
     previous,
     adopting: ownerLabelOf(live) === undefined || (isInHelmRelease(live) && !isInHelmRelease(object)),
     force: step.options.forceApply === true,
     take: !autoscaler && survey.recordOf(item)?.autoscaled ? [REPLICAS] : [],
     leave: [...ignored, ...(autoscaler && !wakes ? [REPLICAS] : [])],
-    pin: pinnedPaths(item, stepChanged),
+    pin: pinned.map((path) => byKey(object, path)),
     volatile: autoscaler !== ownAutoscaler,
   };
 }

@@ -5,6 +5,7 @@ import { fingerprintOf, stampOf } from "../fields/fingerprint.ts";
 import { type Item, ownedBy, recordOf, refOf } from "../item.ts";
 import { removesItself } from "../kinds.ts";
 import { creation, previewApply, probe } from "./create.ts";
+import { isUnfinished } from "./generated.ts";
 import { ignoredPaths, saltOf } from "./intent.ts";
 import type { Outcome } from "./outcome.ts";
 import type { Survey } from "./survey.ts";
@@ -14,7 +15,7 @@ import { planUpdate } from "./update.ts";
 /** Whether the record alone may show that nothing would change. */
 export function maySkip(item: Item, survey: Survey, stepChanged: boolean): boolean {
   const record = survey.recordOf(item);
-  const regenerates = stepChanged && item.resource.unstable !== undefined;
+  const regenerates = item.resource.unstable !== undefined && (stepChanged || isUnfinished(item, survey));
   return !survey.input.full && !regenerates && record?.hash === item.hash && record.stamp !== undefined;
 }
 
@@ -24,8 +25,7 @@ function unchanged(item: Item, live: KubeObject, { orphan: _orphan, ...record }:
 
 /** A Job that removed itself after it succeeded must not be run again. */
 function hasRunAndGone(item: Item, survey: Survey): boolean {
-  const finished = survey.input.ledger.steps[item.step.name]?.attempt === undefined;
-  return removesItself(item.object) && finished && survey.recordOf(item)?.hash === item.hash;
+  return removesItself(item.object) && !isUnfinished(item, survey) && survey.recordOf(item)?.hash === item.hash;
 }
 
 function reportAdditions(item: Item, live: KubeObject, survey: Survey): void {

@@ -1,8 +1,8 @@
 import type { ApiError, KubeObject } from "@fairlead/kube";
 import { formatPath, type IndexPath, locate, type Path, parsePath, startsWith, valueAt } from "@fairlead/model";
+import { byKey } from "../fields/by-key.ts";
 import { membersOf } from "../fields/field-set.ts";
 import { otherManagers, roleOf } from "../fields/managers.ts";
-import { byKey } from "./intent.ts";
 
 /** What people and their tools put below `scope` that the body lacks: the largest such parts. */
 function handMadeWithin(scope: IndexPath, body: KubeObject, live: KubeObject): Path[] {

@@ -1,0 +1,113 @@
+import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
+import { actions, annotated, chart, configMap, images, job, secret, toolEnv } from "../rig/index.ts";
+import { expectHidden } from "../secrets/hidden.ts";
+import { release } from "./releases.ts";
+
+const FIELDS = {
+  password: "$password",
+  url: 'printf "db://app:%s@%s" $password .Values.host',
+  file: 'printf "port = 1\\nkey = %s\\ndsn = %s@%s\\n" (randAlphaNum 12 | b64enc) $password .Values.host',
+  other: "randAlphaNum (int .Values.length)",
+  login: 'htpasswd "admin" .Values.login',
+  authority: "$ca.Cert",
+  certificate: "(genSignedCert .Values.domain nil (list .Values.domain) 30 $ca).Cert",
+};
+const VALUES = { host: "one", length: 20, login: "first", domain: "a.example" };
+
+function templateOf(fields, prelude = "") {
+  const lines = Object.entries(fields).map(([name, value]) => `  ${name}: {{ ${value} | quote }}`);
+  return `{{- $password := randAlphaNum 16 }}\n${prelude}\napiVersion: v1\nkind: Secret\nmetadata: { name: made }\nstringData:\n${lines.join("\n")}\n`;
+}
+
+function generating(kind, template) {
+  const app = release([]);
+  app.template(template);
+  const read = async () =>
+    Object.fromEntries(Object.entries((await app.live(secret("made"))).data).map(([name, text]) => [name, atob(text)]));
+  let last = {};
+  /** Applies these values, and gives the Secret with the names of what changed in it. */
+  const edit = async (values) => {
+    await app.use(kind, { values }).apply({ wait: false });
+    const [before, now] = [last, await read()];
+    last = now;
+    return { ...now, changed: Object.keys(now).filter((name) => now[name] !== before[name]) };
+  };
+  return Object.assign(app, { edit });
+}
+
+describe.each([
+  [4, "current", "helmRelease"],
+  [3, "oldest", "helm"],
+])("Helm %i", (_, tools, kind) => {
+  beforeAll(() => void vi.stubEnv("PATH", toolEnv(tools).PATH));
+  afterAll(() => void vi.unstubAllEnvs());
+
+  test("an edit beside a generated value keeps it, and an edit to what it is made from renews it alone", async () => {
+    const app = generating(kind, templateOf(FIELDS, '{{- $ca := genCA "authority" 30 }}'));
+    const { password } = await app.edit(VALUES);
+    expect(await app.edit({ ...VALUES, host: "two" })).toMatchObject({
+      changed: ["file", "url"],
+      url: `db://app:${password}@two`,
+      file: expect.stringContaining(`dsn = ${password}@two`),
+    });
+    // The new certificate needs the authority that signed it.
+    const renewed = await app.edit({ host: "two", length: 16, login: "second", domain: "b.example" });
+    expect(renewed.changed).toEqual(["authority", "certificate", "login", "other"]);
+    expect((await app.plan({ full: true })).changes).toEqual([]);
+  });
+});
+
+describe.concurrent("a generated value", () => {
+  test("takes an edit whose first apply failed before it was written", async () => {
+    const template = templateOf({ url: FIELDS.url, login: FIELDS.login });
+    const hook = (image) => `---\n${JSON.stringify(annotated(job("check", image), { "helm.sh/hook": "pre-upgrade" }))}`;
+    const app = generating("helm", template);
+    const { url } = await app.edit(VALUES);
+    const values = { ...VALUES, host: "two", login: "second" };
+    app.template(template + hook(images.failing));
+    expect((await app.use("helm", { values }).run("apply")).status).toBe("failed");
+    app.template(template);
+    expect(await app.edit(values)).toMatchObject({ changed: ["login", "url"], url: url.replace("@one", "@two") });
+  });
+
+  test("is renewed with its hash, and at any edit where the chart takes no stand-in", async () => {
+    const hashed = generating("helm", templateOf({ password: "$password", login: "htpasswd .Values.login $password" }));
+    const picky = generating(
+      "helm",
+      templateOf({ url: FIELDS.url }, '{{ if ne (len $password) 16 }}{{ fail "no" }}{{ end }}'),
+    );
+    await Promise.all([hashed.edit(VALUES), picky.edit(VALUES)]);
+    expect((await hashed.edit({ ...VALUES, login: "second" })).changed).toEqual(["login", "password"]);
+    expect((await picky.plan()).changes).toEqual([]);
+    expect((await picky.edit({ ...VALUES, host: "two" })).url).toMatch(/^db:..app:\w{16}@two$/);
+  });
+
+  test("follows a rotation in the secret store", async () => {
+    const app = generating("helm", templateOf({ login: FIELDS.login, password: "$password" }));
+    const steps = [{ name: "web", helm: { chart: "./app", values: { login: "ref://login" } } }];
+    const applyWith = async (value) => {
+      app.write({
+        "workspaces/prod.yaml": { secretStore: { provider: { fake: { data: [{ key: "login", value }] } } } },
+      });
+      expectHidden(await app.configure({ targets: { main: { workspace: "prod" } }, steps }).apply(), value);
+      return (await app.live(secret("made"))).data;
+    };
+    const [first, second] = [await applyWith("first-marker"), await applyWith("second-marker")];
+    expect([second.login === first.login, second.password]).toEqual([false, first.password]);
+    expect((await app.plan({ full: true })).changes).toEqual([]);
+  });
+
+  test("from the clock comes to rest, in a packaged subchart too", async () => {
+    const app = release([]);
+    app.write(chart("sub", [configMap("a", { at: "{{ now | unixEpoch }} {{ .Values.note }}" })]));
+    await app.helm("package", "sub", "--destination=app/charts");
+    await app.use("helm", { values: { sub: { note: "one" } } }).apply();
+    const { at } = (await app.live(configMap("a"))).data;
+    await app.patch(configMap("a"), { data: { at: "1 one" } }, "fairlead");
+    expect([at, (await app.plan()).changes]).toEqual([expect.stringMatching(/^\d{10} one$/), []]);
+    expect(actions(await app.use("helm", { values: { sub: { note: "two" } } }).apply())).toEqual([
+      "update ConfigMap/a",
+    ]);
+    expect((await app.live(configMap("a"))).data.at).toMatch(/^\d{10} two$/);
+  });
+});
