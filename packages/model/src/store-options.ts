@@ -20,41 +20,44 @@ const bucket = {
 };
 const endpoint = z.string().regex(/^(?:https?:\/\/)?[\w.:[\]-]+(?:\/\S*)?$/, "must be a host, or an http or https URL");
 
-export const backendSchema = z.discriminatedUnion("type", [
-  z.strictObject({
-    type: z.literal("kubernetes"),
-    configs: z
-      .strictObject({ namespace: text("Holds releases and locks. Default: fairlead-system.").optional() })
-      .optional(),
-  }),
-  z.strictObject({
-    type: z.literal("local"),
-    configs: z
-      .strictObject({
-        path: text("A folder, absolute or from the project's. Default: ~/.fairlead/releases.").optional(),
-        ...keyNamespace,
-      })
-      .optional(),
-  }),
-  z.strictObject({
-    type: z.literal("s3"),
-    configs: z.strictObject({
-      ...bucket,
-      region: text("Default: AWS_REGION, AWS_DEFAULT_REGION, or us-east-1.").optional(),
-      endpoint: endpoint.optional().describe("Of a service other than AWS."),
+// Few projects set these, and building them would slow every start.
+export const backendSchema = z.lazy(() =>
+  z.discriminatedUnion("type", [
+    z.strictObject({
+      type: z.literal("kubernetes"),
+      configs: z
+        .strictObject({ namespace: text("Holds releases and locks. Default: fairlead-system.").optional() })
+        .optional(),
     }),
-  }),
-  z.strictObject({
-    type: z.literal("oss"),
-    configs: z.strictObject({
-      ...bucket,
-      region: text("Default: the one in the endpoint.").optional(),
-      endpoint: endpoint.describe("As oss-cn-hangzhou.aliyuncs.com."),
+    z.strictObject({
+      type: z.literal("local"),
+      configs: z
+        .strictObject({
+          path: text("A folder, absolute or from the project's. Default: ~/.fairlead/releases.").optional(),
+          ...keyNamespace,
+        })
+        .optional(),
     }),
-  }),
-]);
+    z.strictObject({
+      type: z.literal("s3"),
+      configs: z.strictObject({
+        ...bucket,
+        region: text("Default: AWS_REGION, AWS_DEFAULT_REGION, or us-east-1.").optional(),
+        endpoint: endpoint.optional().describe("Of a service other than AWS."),
+      }),
+    }),
+    z.strictObject({
+      type: z.literal("oss"),
+      configs: z.strictObject({
+        ...bucket,
+        region: text("Default: the one in the endpoint.").optional(),
+        endpoint: endpoint.describe("As oss-cn-hangzhou.aliyuncs.com."),
+      }),
+    }),
+  ]),
+);
 
-const providers = {
+const providers = () => ({
   vault: z.strictObject({
     server: address("As https://vault.example.com:8200."),
     path: text("Where the KV engine is mounted. Default: the first segment of each name.").optional(),
@@ -108,22 +111,26 @@ const providers = {
       )
       .describe("Fixed values, for trials."),
   }),
-};
-
-export const secretStoreSchema = z.strictObject({
-  provider: z
-    .strictObject(providers)
-    .partial()
-    .refine(
-      (chosen) => Object.keys(chosen).length === 1,
-      `must hold exactly one of ${Object.keys(providers).join(", ")}`,
-    )
-    .describe("Exactly one."),
 });
+
+export const secretStoreSchema = z.lazy(() =>
+  z.strictObject({
+    provider: z
+      .strictObject(providers())
+      .partial()
+      .refine(
+        (chosen) => Object.keys(chosen).length === 1,
+        `must hold exactly one of ${Object.keys(providers()).join(", ")}`,
+      )
+      .describe("Exactly one."),
+  }),
+);
 
 export type BackendConfig = z.infer<typeof backendSchema>;
 export type SecretStoreConfig = z.infer<typeof secretStoreSchema>;
-export type ProviderConfig<Name extends keyof typeof providers> = z.infer<(typeof providers)[Name]>;
+export type ProviderConfig<Name extends keyof SecretStoreConfig["provider"]> = NonNullable<
+  SecretStoreConfig["provider"][Name]
+>;
 
 export const DEFAULT_BACKEND_NAMESPACE = "fairlead-system";
 

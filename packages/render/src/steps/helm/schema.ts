@@ -74,7 +74,7 @@ export const chartSchema = z.strictObject({
       driver: z
         .enum(["secret", "configmap", "memory", "sql"])
         .optional()
-        .describe("Where Helm stores a `helmRelease`. `memory` and `sql` are refused. Default: secret."),
+        .describe("Where Helm stores a `helmRelease`. Its command line cannot install with `memory`. Default: secret."),
       pluginsPath: pathSchema.optional().describe("A folder of Helm plugins, for downloads."),
       registryConfigPath: pathSchema.optional().describe("A file of registry logins."),
       repositoryConfigPath: pathSchema.optional().describe("A file of repository names and addresses."),
@@ -93,7 +93,7 @@ export const helmSchema = chartSchema.extend({
   kube_version: text.optional().describe("For `.Capabilities.KubeVersion`. Default: the cluster's."),
   api_versions: z.array(text).optional().describe("Added to `.Capabilities.APIVersions`."),
   helm_registry_config: pathSchema.optional().describe("The same as `helmReleaseSettings.registryConfigPath`."),
-  helm_chart_debug: flag("Report each run of `helm template` and the files that it wrote, as a warning."),
+  helm_chart_debug: flag("Report each run of `helm template` and the files that it rendered, as a warning."),
 });
 
 export type ChartConfig = z.infer<typeof chartSchema>;
