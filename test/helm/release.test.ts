@@ -124,6 +124,18 @@ test.concurrent("a revision made by hand is drift, and one that someone else lef
   expect(codes(await app.run("apply"))).toEqual(["helm-busy"]);
 });
 
+test.concurrent("Helm deletes a hook that holds data only with approval", async () => {
+  const data = annotated(claim("data"), { "helm.sh/hook": "pre-install,pre-upgrade,pre-delete" });
+  const app = release([configMap("a"), data], quick);
+  await app.apply();
+  const { uid } = (await app.live(data)).metadata;
+  app.template([configMap("a", { v: "2" }), data]);
+  for (const command of ["apply", "destroy"]) expect(codes(await app.run(command))).toEqual(["blocked"]);
+  expect((await app.live(data)).metadata.uid).toBe(uid);
+  expect(actions(await app.apply({ allowDelete: true }))).toContain("replace PersistentVolumeClaim/data");
+  expect((await app.live(data)).metadata.uid).not.toBe(uid);
+});
+
 test.concurrent("a release made by hand is taken over, and what git lacks passes the guards", async () => {
   const app = release([configMap("a"), configMap("extra"), claim("data")], quick);
   await app.helm("install", "web", "./app", "--create-namespace");

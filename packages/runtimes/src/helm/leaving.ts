@@ -10,6 +10,7 @@ import { ownerLabelOf } from "../kubernetes/item.ts";
 import { RELEASE_NAME_ANNOTATION } from "../kubernetes/labels.ts";
 import { findRemoval, type Removal, removalOf } from "../kubernetes/plan/removals.ts";
 import type { Survey } from "../kubernetes/plan/survey.ts";
+import { markLostData } from "./hook-data.ts";
 import type { Release } from "./release.ts";
 import { type History, releaseId, Storage } from "./storage.ts";
 
@@ -90,7 +91,9 @@ export async function planLeaving(
   const hooks = (runsHooks ? (stored.hooks ?? []) : []).map(async ({ manifest, events = [] }) => {
     const reason = events.filter((event) => event.endsWith("-delete")).join(", ");
     const objects = reason ? [...(await storage.manifestOf(manifest)).values()] : [];
-    return objects.map((hook): PlannedChange => ({ id: hook.id, step, action: "hook", reason }));
+    const changes = objects.map((hook): PlannedChange => ({ id: hook.id, step, action: "hook", reason }));
+    await Promise.all(changes.map((change) => markLostData(change, survey)));
+    return changes;
   });
   const isShown = removals.some(({ change }) => change?.step === step && !change.keep && !change.takesData);
   return {

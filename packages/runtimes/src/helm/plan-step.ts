@@ -17,6 +17,7 @@ import type { ObjectPlanner } from "../kubernetes/plan/objects.ts";
 import type { Outcome } from "../kubernetes/plan/outcome.ts";
 import type { Removal } from "../kubernetes/plan/removals.ts";
 import { hookHelpers, isInstalled, type StepPlan } from "../kubernetes/plan/steps.ts";
+import { markLostData } from "./hook-data.ts";
 import { isHelmHook, keyOf } from "./marks.ts";
 import type { Release } from "./release.ts";
 import type { History } from "./storage.ts";
@@ -118,6 +119,8 @@ export async function planRelease(
   const event = install ? "install" : "upgrade";
   const input = { step: name, hooks, event, attempt, stepDigest: record.digest, ...hookHelpers(planner) } as const;
   const hookRuns: HookRun[] = withHooks && purpose !== "drift" ? await planHookRuns(input, survey) : [];
+  const hookChanges = new Set(hookRuns.flatMap(({ hooks }) => hooks.map(({ change }) => change)));
+  await Promise.all(Array.from(hookChanges, (change) => markLostData(change, survey)));
   const isShown =
     outcomes.some(({ change }) => change) ||
     survey.input.withheld?.some((resource) => resource.step === name) ||
