@@ -7,7 +7,7 @@ import {
   parsePath,
   parseYamlDocuments,
 } from "@fairlead/model";
-import { parseArgs, parseImages } from "@fairlead/render";
+import { imageName, parseArgs, parseImages } from "@fairlead/render";
 import { secretResolver } from "@fairlead/stores";
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
@@ -38,6 +38,7 @@ const YAML =
   );
 
 test.for([
+  ["ids", parseId, ["v1", "apps/", ":", ":", "Role", "ClusterRole", "a", "."]],
   ["durations", parseDuration, ["1", "0", ".", "9999999999", "h", "m", "s", "ms", "-", "e"]],
   ["paths", parsePath, ["a", ".", "[", "]", '["', '"]', "\\", "\\u00", "=", ",", "*", "0", "__proto__"]],
   ["references", (text) => resolve(`ref://${text}`), ["a", "/", ".", "..", "%", "%2F", "?version=", "asked", "#", "0"]],
@@ -90,4 +91,16 @@ test("braces and quotes stay text, in an expression's string and in an arg", asy
   const check = async (text) =>
     void expect(await fill(`<\${{ ${JSON.stringify(text)} }}|\${{ args.a }}>`, { a: text })).toBe(`<${text}|${text}>`);
   await fc.assert(fc.asyncProperty(soup(["${{", "}}", "}", "{", '"', "'", "'''", "\\", "$", "\n"]), check), seeded);
+});
+
+test("an image's name is what is left without its tag and digest, whatever its registry", async () => {
+  const registry = fc.constantFrom("", "localhost:5000/", "a.example/", "a.example:443/", "[::1]:5000/");
+  const path = fc.stringMatching(/^[a-z\d]+(?:[/._-][a-z\d]+)*$/);
+  const tag = fc.stringMatching(/^(?::\w[\w.-]*)?(?:@sha256:[\da-f]{64})?$/);
+  const check = (host, rest, ending) => {
+    const [image, resultImage] = [host + rest, host + rest + ending];
+    expect(imageName(resultImage)).toBe(image);
+    expect(parseImages([` ${image} = ${resultImage}\r`])).toEqual([{ image, resultImage }]);
+  };
+  await fc.assert(fc.property(registry, path, tag, check), seeded);
 });

@@ -28,6 +28,10 @@ function count(name: string, meaning: string): number | undefined {
   );
 }
 
+function duration(name: string): number | undefined {
+  return optional(name, (text) => parseDuration(text, `The input ${name}`));
+}
+
 function lines(name: string): string[] {
   return getMultilineInput(name).filter(Boolean);
 }
@@ -79,8 +83,8 @@ function readRequest(): Job["request"] {
     base: getInput("base") || undefined,
     revision: count("revision", "a release's number"),
     wait: flag("wait"),
-    timeoutMs: optional("timeout", parseDuration),
-    lockTtlMs: optional("lock-ttl", parseDuration),
+    timeoutMs: duration("timeout"),
+    lockTtlMs: duration("lock-ttl"),
     allowDelete: flag("allow-delete"),
     full: flag("full"),
   };

@@ -20,7 +20,8 @@ function revisionOf(text: string): number {
 }
 
 function readImagesFile(path: string): FixedImage[] {
-  const [document] = parseYamlDocuments(readText(path), path);
+  const [document, another] = parseYamlDocuments(readText(path), path);
+  if (another !== undefined) fail("usage", `${path} holds several YAML documents. Join their \`images\` in one list.`);
   return checkImages(isObject(document) ? document.images : document, path);
 }
 
@@ -87,8 +88,8 @@ export function requestOf({ command, flags }: Invocation): RunRequest {
     prune: flags.prune === false ? false : undefined,
     revision: revision === undefined ? undefined : revisionOf(revision),
     wait: flags.wait,
-    timeoutMs: timeout === undefined ? undefined : parseDuration(timeout),
-    lockTtlMs: lockTtl === undefined ? undefined : parseDuration(lockTtl),
+    timeoutMs: timeout === undefined ? undefined : parseDuration(timeout, "--timeout"),
+    lockTtlMs: lockTtl === undefined ? undefined : parseDuration(lockTtl, "--lock-ttl"),
     allowDelete: flags.allowDelete,
     full: flags.full,
     migrateFrom: flags.from === undefined ? undefined : backendOf(flags.from),

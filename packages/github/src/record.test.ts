@@ -1,3 +1,6 @@
+import { brotliCompressSync } from "node:zlib";
+import { leavesOf, withValue } from "@fairlead/model";
+import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { approver } from "./approval.ts";
 import { decodeRecord, encodeRecord, recordOf } from "./record.ts";
@@ -49,4 +52,26 @@ test("480 targets with the same 50 deletions fit", () => {
 
 test("a damaged record is no record", () => {
   expect([decodeRecord(""), decodeRecord("AAAA"), decodeRecord(undefined)]).toEqual([undefined, undefined, undefined]);
+});
+
+test("no edit of a record breaks a merge, or passes a deletion that it did not show", async () => {
+  const record = recordOf({ targets: [plan([change("a", "delete"), change("b", "update")])] }, undefined, 7);
+  const paths = leavesOf(record, () => true).flatMap(({ path }) => path.map((_, at) => path.slice(0, at + 1)));
+  const packed = (edited) => brotliCompressSync(JSON.stringify(edited)).toString("base64");
+  const intact = encodeRecord(record);
+  const data = fc.oneof(
+    fc
+      .tuple(fc.constantFrom(...paths), fc.option(fc.jsonValue({ maxDepth: 1 }), { nil: undefined }))
+      .map(([path, value]) => packed(withValue(record, path, value))),
+    fc
+      .tuple(fc.nat(intact.length), fc.nat(3), fc.base64String({ maxLength: 4 }))
+      .map(([at, cut, text]) => intact.slice(0, at) + text + intact.slice(at + cut)),
+  );
+  const check = (text) => {
+    const records = [decodeRecord(text) ?? []].flat();
+    const merged = plan([change("b", "update"), change("c", "delete")]);
+    expect(reviewAgainst([{ number: 1, records }], merged).errors).toHaveLength(1);
+    expect(approver([{ records, label: 7 }])(merged, change("c").id)).toBe(false);
+  };
+  await fc.assert(fc.property(data, check), { seed: 1, numRuns: 500 });
 });

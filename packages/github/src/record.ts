@@ -114,12 +114,17 @@ export function encodeRecord(record: PlanRecord): string | undefined {
   return packed.length <= MAX_RECORD_BYTES ? packed : undefined;
 }
 
+function isTargetRecord({ removals, approved, digest, changes = [] }: TargetRecord): boolean {
+  const isKeys = (list: unknown): boolean => Array.isArray(list) && list.every((key) => typeof key === "string");
+  return typeof digest === "string" && [removals, approved, changes].every(isKeys);
+}
+
 /** A record that cannot be read showed nothing and approves nothing. */
 export function decodeRecord(data: string | undefined): PlanRecord | undefined {
   try {
     const text = brotliDecompressSync(Buffer.from(data ?? "", "base64"), { maxOutputLength: 2 ** 26 }).toString();
     const record: PlanRecord = JSON.parse(text);
-    return record.version === 1 ? record : undefined;
+    return record.version === 1 && Object.values(record.targets).every(isTargetRecord) ? record : undefined;
   } catch {
     return undefined;
   }

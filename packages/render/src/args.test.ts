@@ -30,3 +30,8 @@ test("a key cannot reach the prototype", () => {
   expect(Object.keys(parseArgs(["__proto__.polluted=1"]))).toEqual(["__proto__"]);
   expect({}.polluted).toBeUndefined();
 });
+
+test.each(["!marker", "*.marker.example", "*/5 * * * *", "@marker", ">1.2"])("tells how to quote %j", (text) => {
+  expect(() => parseArgs([`a=${text}`])).toThrow(/^(?!.*marker).*arg a.*quote it: a='VALUE'/);
+  expect(parseArgs([`a='${text}'`])).toEqual({ a: text });
+});

@@ -1,9 +1,25 @@
-import { fail, type Json, type JsonObject, parseYamlStream, withValue } from "@fairlead/model";
+import {
+  fail,
+  type Json,
+  type JsonObject,
+  parseYamlStream,
+  problemsOf,
+  withValue,
+  type YamlDocument,
+} from "@fairlead/model";
 import { mergeDeep } from "./values.ts";
 
 function parseValue(key: string, text: string): Json {
-  const documents = parseYamlStream(text, `the arg ${key}`, { strictKeys: true });
-  if (documents.length > 1) fail("bad-arg", `The arg ${key} holds several YAML documents. Put its value in quotes.`);
+  const refuse = (why: string): never => fail("bad-arg", `${why} If it is text, quote it: ${key}='VALUE'.`);
+  // A password such as `!Pass1` would be a tag on an empty text.
+  if (/^\s*!(?!!\w+\s)/.test(text)) refuse(`The arg ${key} starts with !, which is a tag in YAML.`);
+  let documents: YamlDocument[];
+  try {
+    documents = parseYamlStream(text, `the arg ${key}`, { strictKeys: true });
+  } catch (error) {
+    return refuse(`In ${problemsOf(error)[0]?.message}`);
+  }
+  if (documents.length > 1) refuse(`The arg ${key} holds several YAML documents.`);
   // Text such as `#fff` is a comment to YAML, but nobody passes a comment.
   return documents[0]?.value ?? (/^\s*(?:null|~)\s*$/i.test(text) ? null : text);
 }
