@@ -5,7 +5,7 @@ import { openSecretStore, secretResolver } from "@fairlead/stores";
 import { afterEach, expect, test, vi } from "vitest";
 import { rpcSignature } from "../../packages/stores/src/secrets/alicloud.ts";
 import { withCode } from "../kube/connect.ts";
-import { configMap, project } from "../rig/index.ts";
+import { configMap, project, scratchProject } from "../rig/index.ts";
 import { startServer } from "../stores/servers.ts";
 import { type Answer, standIn } from "../stores/stand-in.ts";
 import { expectHidden } from "./hidden.ts";
@@ -287,8 +287,25 @@ test("ViettelCloud Secrets Manager (a stand-in) finds the exact name on any page
   const read = reader({ viettelcloud }, { VIETTEL_CLOUD_USER_TOKEN: "user-token" });
   expect(await read("ref://db/password")).toBe("of db");
   await refuses(read("ref://d/password"), "secret-missing");
+  const env = {
+    VIETTEL_CLOUD_USER_TOKEN: "user-token",
+    VIETTEL_CLOUD_CMP_URL: `${url}/api`,
+    VIETTEL_CLOUD_PROJECT_ID: "project",
+  };
+  expect(await reader({ viettelcloud: {} }, env)("ref://db/password")).toBe("of db");
   await refuses(
     reader({ viettelcloud }, { VIETTEL_CLOUD_USER_TOKEN: "wrong" })("ref://db/password"),
     "secret-store-failed",
   );
+});
+
+test("AWS Secrets Manager is asked with the keys of `profile`", async () => {
+  const endpoint = await standIn(({ headers }) => [
+    200,
+    { SecretString: /Credential=(\w+)/.exec(headers.authorization)[1] },
+  ]);
+  const keys = ["default", "audit"].map((name) => `[${name}]\naws_access_key_id=${name}\naws_secret_access_key=x\n`);
+  const file = `${scratchProject({ keys: keys.join("") }).directory}/keys`;
+  const env = { AWS_SHARED_CREDENTIALS_FILE: file, AWS_CONFIG_FILE: `${file}-none` };
+  expect(await reader({ aws: { region: "eu-west-1", profile: "audit", endpoint } }, env)("ref://who")).toBe("audit");
 });

@@ -2,7 +2,7 @@ import { join } from "node:path";
 import type { BackendConfig } from "@fairlead/model";
 import { openBackend } from "@fairlead/stores";
 import { generateX25519Identity } from "age-encryption";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import type { Bucket } from "../../packages/stores/src/backends/bucket.ts";
 import { BucketStore } from "../../packages/stores/src/backends/bucket-store.ts";
 import { ageCipher } from "../../packages/stores/src/backends/cipher.ts";
@@ -116,4 +116,21 @@ test("OSS requests are signed as ali-oss 6.23 signs them", () => {
     `${start}d912035d91fdca7f3f5964d6c1431120c8dac5fcc6be284a20f334b814459c67`,
     `${start}f6d21b4147e7f2a9fa4022bb44551941e6124bc5e969630d1bf8778a51ae1979`,
   ]);
+});
+
+test("keys and regions may come from the environment", async () => {
+  onTestFinished(() => void vi.unstubAllEnvs());
+  const env = {
+    OSS_ACCESS_KEY_ID: oss.accessKeyID,
+    OSS_ACCESS_KEY_SECRET: oss.accessKeySecret,
+    AWS_REGION: undefined,
+    AWS_DEFAULT_REGION: "eu-north-1",
+  };
+  for (const [name, value] of Object.entries(env)) vi.stubEnv(name, value);
+  const { signal } = new AbortController();
+  expect(await ossBucket({ ...oss, accessKeyID: undefined, accessKeySecret: undefined }).list("none/", signal)).toEqual(
+    [],
+  );
+  const endpoint = await standIn(({ headers }) => [200, headers.authorization]);
+  expect(String(await s3Bucket({ ...s3, endpoint, region: undefined }).read("a", signal))).toContain("/eu-north-1/s3/");
 });
