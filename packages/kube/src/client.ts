@@ -163,7 +163,8 @@ export class Client {
     const { signal, fence, urgent } = call.options;
     this.#closing.signal.throwIfAborted();
     signal?.throwIfAborted();
-    if (!urgent) await this.limit.pace(signal);
+    const early = urgent ? 0 : this.limit.pace();
+    if (early > 0) await this.#pause(early, call);
     call.credential = await this.#credentials.get();
     this.#pool ??= this.#createPool();
     const pool = this.#pool;

@@ -1,6 +1,5 @@
 import type { ClientSettings } from "@fairlead/model";
 import pLimit from "p-limit";
-import { pause } from "./retry.ts";
 
 const DEFAULT_CONCURRENCY = 64;
 const DEFAULT_BURST = 120;
@@ -21,13 +20,13 @@ export class Limit {
     this.run.concurrency = this.#settings.concurrency ?? DEFAULT_CONCURRENCY;
   }
 
-  /** Takes a token from the bucket, and returns the wait for it if it is not there yet. */
-  pace(signal: AbortSignal | undefined): Promise<void> | undefined {
+  /** Takes a token from the bucket, and returns how many milliseconds it is early. */
+  pace(): number {
     const { qps, burst = DEFAULT_BURST } = this.#settings;
-    if (qps === undefined) return undefined;
+    if (qps === undefined) return 0;
     const now = performance.now();
     this.#tokens = Math.min(burst, this.#tokens + ((now - this.#countedAt) * qps) / 1000) - 1;
     this.#countedAt = now;
-    return this.#tokens < 0 ? pause((-this.#tokens * 1000) / qps, signal) : undefined;
+    return Math.max(0, (-this.#tokens * 1000) / qps);
   }
 }
