@@ -18,11 +18,16 @@ describe.concurrent("graph", () => {
   test("sorts resources by what workloads need, with status, dependents and cloud ids", async () => {
     const main = `${data("network")}${data("bucket", "input = terraform_data.network.id")}output "bucket" { value = terraform_data.bucket.id }`;
     const shop = project([configMap("settings", { mode: "a" }), configMap("spare")], {
-      config: { steps: [{ name: "all", manifests: "k8s" }, terraform("infra"), appStep({ env, ports: HTTP })] },
-      files: { "infra/main.tf": main },
+      config: {
+        targets: { main: { workspace: "prod" } },
+        steps: [{ name: "all", manifests: "k8s" }, terraform("infra"), appStep({ env, ports: HTTP })],
+      },
+      files: { "infra/main.tf": main, "workspaces/prod.yaml": {} },
     });
     await shop.apply();
-    const { WorkloadResources, DependencyResources, OtherResources } = (await shop.must("graph")).graph.Resources;
+    const { graph } = await shop.must("graph");
+    expect(graph).toMatchObject({ Project: shop.name, Workspace: "prod" });
+    const { WorkloadResources, DependencyResources, OtherResources } = graph.Resources;
     const [api, service, settings] = ["apps/v1:Deployment:%:api", "v1:Service:%:api", "v1:ConfigMap:%:settings"].map(
       (id) => id.replace("%", shop.name),
     );
@@ -30,6 +35,9 @@ describe.concurrent("graph", () => {
       (name) => `terraform:terraform_data:infra:terraform_data.${name}`,
     );
     expect(WorkloadResources[api]).toMatchObject({
+      ID: api,
+      Type: "Deployment",
+      Name: "api",
       Status: "Apply succeeded | Reconciled",
       Dependencies: ["terraform:Configuration:infra", settings],
       Dependents: expect.arrayContaining([service]),
