@@ -1,6 +1,7 @@
+import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { type Project, project, scratchProject } from "../rig/index.ts";
-import { prefixes } from "../rig/tools.ts";
+import { prefixes, tool } from "../rig/tools.ts";
 
 /** The path of a CLI configuration under which providers come from the pinned ones, so nothing is downloaded. */
 export function localProviders(): string {
@@ -10,6 +11,18 @@ export function localProviders(): string {
 
 export function useLocalProviders(): void {
   process.env.TF_CLI_CONFIG_FILE = localProviders();
+}
+
+/** The path of a script that stands in front of the program, which it knows as `$real`. */
+export function wrapper(script: string, name = "wrapper"): string {
+  const path = join(scratchProject().directory, name);
+  writeFileSync(path, `#!/bin/sh\nreal=${program()}\n${script}\n`, { mode: 0o755 });
+  return path;
+}
+
+/** Set `FAIRLEAD_TERRAFORM` to run these tests with another. */
+export function program(): string {
+  return process.env.FAIRLEAD_TERRAFORM ?? tool("tofu");
 }
 
 export function providers(...names: string[]): string {

@@ -1,4 +1,5 @@
 import {
+  fail,
   formatPath,
   type IndexPath,
   isObject,
@@ -8,6 +9,7 @@ import {
   type Masker,
   type Outputs,
   type PlannedChange,
+  parseJson,
   terraformId,
   valueAt,
 } from "@fairlead/model";
@@ -29,7 +31,7 @@ export interface ResourceChange {
   address: string;
   previous_address?: string;
   deposed?: string;
-  mode: "managed" | "data";
+  mode: "managed" | "data" | "ephemeral";
   type: string;
   action_reason?: string;
   change: Difference;
@@ -37,11 +39,33 @@ export interface ResourceChange {
 
 /** What `show -json` prints of a saved plan. */
 export interface ShownPlan {
+  format_version?: string;
+  deferred_changes?: Json[];
   resource_changes?: ResourceChange[];
   resource_drift?: ResourceChange[];
   output_changes?: Record<string, Difference>;
   variables?: Record<string, { value: Json }>;
   configuration?: { root_module?: { variables?: Record<string, { sensitive?: boolean }> } };
+}
+
+const ACTIONS = new Set(["no-op", "create", "update", "delete", "forget"]);
+
+/** Refuses what it would otherwise pass off as no change. */
+export function readPlan(text: string, step: string): ShownPlan {
+  const plan = parseJson<ShownPlan>(text);
+  const { format_version: version, deferred_changes: deferred = [] } = plan;
+  const action = managedIn(plan)
+    .flatMap(({ change }) => change.actions)
+    .find((name) => !ACTIONS.has(name));
+  const refuse = (what: string): never =>
+    fail(
+      "terraform-format",
+      `The plan of the step ${step} has ${what}, which Fairlead cannot show. Upgrade Fairlead, or use an earlier release of the program.`,
+    );
+  if (!version?.startsWith("1.")) refuse(`the format ${version}`);
+  if (action) refuse(`the action "${action}"`);
+  if (deferred.length > 0) refuse("deferred changes");
+  return plan;
 }
 
 function markedPaths(marks: Json | undefined, path: IndexPath = []): IndexPath[] {

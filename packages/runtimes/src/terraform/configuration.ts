@@ -11,6 +11,7 @@ import {
 } from "@fairlead/model";
 
 export const DATA_LOST = "what it holds outside the cluster";
+export const VARIABLE_FILE = /\.tfvars(\.json)?$/;
 
 export function configurationOf({ attributes }: Resource): TerraformConfiguration {
   return attributes as TerraformConfiguration;
@@ -36,7 +37,7 @@ function secretPaths({ files, vars }: TerraformConfiguration): IndexPath[] {
   const isSensitive = (name: string): boolean =>
     texts.some((text) => /\b(?:sensitive|ephemeral)"?\s*[=:]\s*true/.test(declarationOf(name, text)));
   return [
-    ...Object.keys(files).flatMap((name) => (/\.tfvars(\.json)?$/.test(name) ? [["files", name]] : [])),
+    ...Object.keys(files).flatMap((name) => (VARIABLE_FILE.test(name) ? [["files", name]] : [])),
     ...Object.keys(vars).flatMap((name) => (isSensitive(name) ? [["vars", name]] : [])),
   ];
 }

@@ -1,22 +1,19 @@
-import { rmSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
-import { digest, type Problem, problem } from "@fairlead/model";
+import { type Problem, problem } from "@fairlead/model";
 import type { ShownPlan } from "./changes.ts";
 import { diagnosticsIn, problemOf } from "./messages.ts";
 import type { Module } from "./module.ts";
 import type { State } from "./state.ts";
 import type { Creations } from "./stored.ts";
+import { IMPORTS } from "./workdir.ts";
 
 /** These stand for nothing but their state or a local file, so making them again leaves nothing behind. */
 const STATE_ONLY = /^(?:random|null|time|tls|local)_|^terraform_data$/;
 
-function importFile(address: string): string {
-  return `fairlead-import-${digest(address)}.tf.json`;
-}
-
-export function writeImport({ workdir }: Module, address: string, id: string): void {
-  const literal = id.replace(/([$%])\{/g, "$1$1{");
-  writeFileSync(join(workdir.module, importFile(address)), JSON.stringify({ import: [{ to: address, id: literal }] }));
+/** Each on a line of its own, by which an error names it. Returns the addresses by line. */
+function writeImports({ workdir }: Module, imports: Map<string, string>): (string | undefined)[] {
+  const lines = [...imports].map(([to, id]) => JSON.stringify({ to, id: id.replace(/([$%])\{/g, "$1$1{") }));
+  workdir.write("imports", `{"import": [\n${lines.join(",\n")}]}`);
+  return [undefined, undefined, ...imports.keys()];
 }
 
 export interface Recovered {
@@ -24,10 +21,15 @@ export interface Recovered {
   warnings: Problem[];
 }
 
-/** Plans, adopting what a killed apply created but had not yet put into its state. */
+/** Plans with these imports, also adopting what a killed apply created but had not yet put into its state. */
 export async function planRecovering(
   module: Module,
-  { state, created, flags }: { state: State; created: Creations; flags: string[] },
+  {
+    state,
+    created,
+    imports,
+    flags,
+  }: { state: State; created: Creations; imports: [string, string][]; flags: string[] },
   signal: AbortSignal,
 ): Promise<Recovered> {
   const held = new Map(state.instances.map((instance) => [instance.address, instance]));
@@ -49,9 +51,9 @@ export async function planRecovering(
     else if (known || flags.includes("-destroy")) lost(address, `created %s as ${id}, which its state lacks`);
     else adopted.set(address, id);
   }
-  for (const [address, id] of adopted) writeImport(module, address, id);
 
   for (;;) {
+    const byLine = writeImports(module, new Map([...imports, ...adopted]));
     const { outcome, failed, shown = {} } = await module.plan(flags, signal);
     if (!failed) {
       const own = diagnosticsIn(outcome, "warning").map((warning) => problemOf(warning, module.origin));
@@ -61,7 +63,7 @@ export async function planRecovering(
     const blamed = [...adopted].filter(([address]) =>
       errors.some(
         (error) =>
-          error.range?.filename === importFile(address) ||
+          (error.range?.filename === IMPORTS && byLine[error.range.start.line] === address) ||
           JSON.stringify(error).includes(JSON.stringify(address).slice(1, -1)),
       ),
     );
@@ -71,7 +73,6 @@ export async function planRecovering(
     if (refused.length === 0) throw module.failure(outcome);
     for (const [address, id] of refused) {
       adopted.delete(address);
-      rmSync(join(module.workdir.module, importFile(address)));
       lost(address, `created %s as ${id}, which cannot be imported by that id`);
     }
   }

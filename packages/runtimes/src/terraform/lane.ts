@@ -48,7 +48,7 @@ async function inspect(
 ): Promise<{ state: State; running: boolean }> {
   const stored = await readStored(step, backend);
   let { state } = recover(stored);
-  if (stored.ownBackend) {
+  if (stored.ownBackend || state.isEncrypted) {
     if (host.untrusted) fail("untrusted", `${UNTRUSTED}, such as a fork.`);
     const configuration = (await backend.readBlob(blobName(step, "configuration"))) as TerraformConfiguration;
     state = await new Module(step, configuration, host).open(stored, state, true, signal);

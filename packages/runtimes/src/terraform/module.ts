@@ -1,14 +1,13 @@
-import { writeFileSync } from "node:fs";
-import { availableParallelism } from "node:os";
+import { availableParallelism, devNull } from "node:os";
 import { isAbsolute, resolve } from "node:path";
-import { fail, parseJson, requirePrivilege, stringifyJson, type TerraformConfiguration } from "@fairlead/model";
+import { fail, parseJson, requirePrivilege, type TerraformConfiguration } from "@fairlead/model";
 import pLimit from "p-limit";
-import type { ShownPlan } from "./changes.ts";
-import { failureOf, messagesIn, type Origin } from "./messages.ts";
+import { readPlan, type ShownPlan } from "./changes.ts";
+import { failureOf, messagesIn, type Origin, tellsOfNoChanges } from "./messages.ts";
 import type { TerraformHost } from "./runtime.ts";
 import { State } from "./state.ts";
 import type { Stored } from "./stored.ts";
-import { type Outcome, readIfPresent, Workdir } from "./workdir.ts";
+import { type Outcome, Workdir } from "./workdir.ts";
 
 /** The plug-in cache is not safe for two at once. */
 const initLimit = pLimit(1);
@@ -34,7 +33,6 @@ export class Module {
     this.workdir = new Workdir(configuration, host);
     this.origin = { step, path: configuration.path };
     this.#host = host;
-    writeFileSync(this.workdir.file("vars.tfvars.json"), stringifyJson(configuration.vars));
   }
 
   /** Throws if the program fails. */
@@ -66,7 +64,7 @@ export class Module {
     const { workdir, origin } = this;
     await this.initialise(signal);
     const { backend } = parseJson<{ backend?: { type: string; config: { path?: string | null } } }>(
-      readIfPresent(workdir.file("data/terraform.tfstate")) ?? "{}",
+      workdir.read("backend"),
     );
     this.ownBackend = backend?.type;
     if (!backend !== !stored.ownBackend && (backend ? state.instances.length > 0 : hasResources)) {
@@ -77,8 +75,8 @@ export class Module {
     if (!backend) {
       // Each target has a state of its own, and a named workspace would keep it in another file.
       workdir.env.TF_WORKSPACE = undefined;
-      if (state.text) writeFileSync(workdir.stateFile, state.text);
-      return state;
+      workdir.write("state", state.text ?? "");
+      return state.isEncrypted ? this.readState(signal) : state;
     }
     const path = backend.config.path ?? "terraform.tfstate";
     if (backend.type === "local" && !isAbsolute(path)) {
@@ -90,23 +88,34 @@ export class Module {
   }
 
   async readState(signal: AbortSignal): Promise<State> {
-    const pulled = this.ownBackend && (await this.must(["state", "pull"], signal));
-    return new State(pulled ?? readIfPresent(this.workdir.stateFile));
+    const local = State.ifWhole(this.workdir.read("state")) ?? new State(undefined);
+    return this.ownBackend || local.isEncrypted ? new State(await this.must(["state", "pull"], signal)) : local;
   }
 
   /** Saves a plan, in place of any earlier one. `shown` is absent if it is empty or failed. Takes no lock. */
   plan(flags: string[], signal: AbortSignal): Promise<{ outcome: Outcome; failed: boolean; shown?: ShownPlan }> {
-    const saved = this.workdir.file("plan");
+    const saved = this.workdir.paths.plan;
     return planLimit(async () => {
       const args = ["plan", "-json", "-lock=false", "-detailed-exitcode", `-out=${saved}`, this.#varFile, ...flags];
       const outcome = await this.workdir.run(args, signal);
       signal.throwIfAborted();
-      if (outcome.code !== CHANGES) return { outcome, failed: outcome.code !== NO_CHANGES };
-      return { outcome, failed: false, shown: parseJson<ShownPlan>(await this.must(["show", "-json", saved], signal)) };
+      if (outcome.code !== CHANGES && outcome.code !== NO_CHANGES) return { outcome, failed: true };
+      // A wrapper around the program may turn the one exit code into the other.
+      if (outcome.code === NO_CHANGES && tellsOfNoChanges(outcome)) return { outcome, failed: false };
+      return {
+        outcome,
+        failed: false,
+        shown: readPlan(await this.must(["show", "-json", saved], signal), this.origin.step),
+      };
     });
   }
 
+  /** For commands that write the state, which would first copy it in clear. */
+  get noBackup(): string[] {
+    return this.ownBackend ? [] : [`-backup=${devNull}`];
+  }
+
   get #varFile(): string {
-    return `-var-file=${this.workdir.file("vars.tfvars.json")}`;
+    return `-var-file=${this.workdir.paths.variables}`;
   }
 }

@@ -3,6 +3,7 @@ import { learnValue } from "./configuration.ts";
 
 interface StateFile {
   serial?: number;
+  encrypted_data?: string;
   outputs?: Record<string, { value: Json; sensitive?: boolean }>;
   resources?: {
     module?: string;
@@ -49,6 +50,11 @@ export class State {
 
   get serial(): number {
     return this.#file.serial ?? -1;
+  }
+
+  /** By the module's own settings. Only the program can read more than its serial. */
+  get isEncrypted(): boolean {
+    return this.#file.encrypted_data !== undefined;
   }
 
   get instances(): Instance[] {

@@ -1,6 +1,7 @@
 import {
   configurationId,
   equalJson,
+  FairleadError,
   type Json,
   type Outputs,
   type PlanInput,
@@ -21,8 +22,9 @@ import {
   type ResourceChange,
   type ShownPlan,
 } from "./changes.ts";
-import { planRecovering, writeImport } from "./imports.ts";
+import { planRecovering } from "./imports.ts";
 import { Module } from "./module.ts";
+import { pushRefused, refusal } from "./own-backend.ts";
 import type { TerraformHost } from "./runtime.ts";
 import type { State } from "./state.ts";
 import { blobName, type Creations, recover, type Stored, untilStopped } from "./stored.ts";
@@ -36,6 +38,8 @@ export interface StepPlan {
   stored: Stored;
   created: Creations;
   shown: ShownPlan;
+  /** Those that the saved plan was made with. */
+  flags: string[];
   /** A change of outputs alone has no resource. */
   changes: Map<PlannedChange, ResourceChange | undefined>;
   /** The saved plan was made again without the orphans. */
@@ -69,13 +73,20 @@ export async function planStep(
   await Promise.allSettled([reading, module.initialise(signal)]);
   const stored = await reading;
   if (purpose === "apply") await untilStopped(step, stored, signal);
-  const { created, state: recovered } = recover(stored);
+  const { created, state: recovered, refused } = recover(stored);
   const past = ledger.resources.filter((record) => record.step === step);
-  const state = (await module.open(stored, recovered, past.length > 0, signal)).learnSecrets(masker);
-  const imports = Object.entries(configuration.importedResources);
-  for (const [address, id] of removed ? [] : imports) writeImport(module, address, id);
+  let state = await module.open(stored, recovered, past.length > 0, signal);
+  const isBehind = refused && module.ownBackend && refused.learnSecrets(masker).serial > state.serial;
+  if (isBehind) {
+    // A plan from the older state would make again what exists. The push only finishes an apply that was approved.
+    if (purpose !== "apply" || refused.isEncrypted) throw new FairleadError(refusal(module, refused));
+    await pushRefused(module, stored, refused, signal);
+    state = await module.readState(signal);
+  }
+  state.learnSecrets(masker);
+  const imports = removed ? [] : Object.entries(configuration.importedResources);
   const flags = removed ? ["-destroy"] : [];
-  const { shown, warnings } = await planRecovering(module, { state, created, flags }, signal);
+  const { shown, warnings } = await planRecovering(module, { state, created, imports, flags }, signal);
   learnPlanSecrets(shown, masker);
 
   const resources = managedIn(shown);
@@ -113,7 +124,7 @@ export async function planStep(
   }
   const isEmpty = Object.keys(shown).length === 0;
   return {
-    ...{ step, configuration, removed, module, stored, created, shown, changes, errors, warnings },
+    ...{ step, configuration, removed, module, stored, created, shown, flags, changes, errors, warnings },
     records: isEmpty
       ? recordsOf(step, state, imported)
       : resources.map((resource) => recordOf(step, idOf(step, resource), imported)),
@@ -139,12 +150,13 @@ export async function spareOrphans(plan: StepPlan, signal: AbortSignal): Promise
   const kept = spared(plan);
   if (kept.length === 0 || !hasWrites(plan)) return [];
   const rest = managedIn(shown).filter((resource) => !kept.includes(resource));
-  const flags = module.isOpenTofu
+  const narrowing = module.isOpenTofu
     ? kept.map(({ address }) => `-exclude=${address}`)
     : rest.flatMap(({ address, previous_address: before }) =>
         [address, before ?? []].flat().map((to) => `-target=${to}`),
       );
-  const { shown: narrowed = {} } = await module.plan([...(removed ? ["-destroy"] : []), ...flags], signal);
+  plan.flags = [...plan.flags, ...narrowing];
+  const { shown: narrowed = {} } = await module.plan(plan.flags, signal);
   const effects = (resources: ResourceChange[], of: ShownPlan): Json =>
     Object.fromEntries([
       ...resources

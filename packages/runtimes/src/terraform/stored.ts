@@ -1,7 +1,8 @@
-import { existsSync, rmSync, statSync } from "node:fs";
+import { readFileSync, rmSync, statSync } from "node:fs";
 import { basename, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fail } from "@fairlead/model";
+import { hasOwnProc, JANITOR_PID, PROGRAM_PID, sealedFileOf, unseal } from "./janitor.ts";
 import { messagesIn } from "./messages.ts";
 import { State } from "./state.ts";
 import { readIfPresent } from "./workdir.ts";
@@ -21,7 +22,15 @@ export type Stored = {
   state?: string;
   ownBackend?: string;
   /** Present from the start of an apply until its last state is stored. */
-  running?: { folder: string; stateFile: string; starts: Start[]; created: Creations };
+  running?: {
+    folder: string;
+    /** Opens what the janitor of that folder leaves. */
+    key: string;
+    starts: Start[];
+    created: Creations;
+    /** A state that the module's own backend did not take. */
+    refused?: string;
+  };
 };
 
 export function blobName(step: string, part: "state" | "configuration"): string {
@@ -40,26 +49,27 @@ export function creationsIn(output: string): Creations {
   return created;
 }
 
-function isAlive(pid: number): boolean {
+/** A process id is soon used again after a restart, so where it can be, the process is known by its command line. */
+function isAtWork(folder: string, pidFile: string): boolean {
   try {
-    return pid > 0 && process.kill(pid, 0);
+    const pid = Number(readIfPresent(join(folder, pidFile)));
+    if (!hasOwnProc()) return pid > 0 && process.kill(pid, 0);
+    return readFileSync(`/proc/${pid}/cmdline`, "utf8").includes(folder);
   } catch {
     return false;
   }
 }
 
-/** The working directory of a killed run, if that was on this machine and under this user. */
-function leftoverOf({ running }: Stored): string | undefined {
-  const { folder = "" } = running ?? {};
-  const ours = basename(folder).startsWith("fairlead-terraform-") && existsSync(folder);
-  return ours && statSync(folder).uid === process.getuid?.() ? folder : undefined;
+/** Whether a killed run left this on this machine, and under this user. */
+function isLeftover(path: string): boolean {
+  const owner = statSync(path, { throwIfNoEntry: false })?.uid;
+  return basename(path).startsWith("fairlead-terraform-") && owner === process.getuid?.();
 }
 
-/** The program outlives a killed run for as long as the calls under way take. */
-export async function untilStopped(step: string, stored: Stored, signal: AbortSignal): Promise<void> {
-  const folder = leftoverOf(stored);
+/** The program outlives a killed run for as long as the calls under way take, and its janitor a moment longer. */
+export async function untilStopped(step: string, { running }: Stored, signal: AbortSignal): Promise<void> {
   const deadline = performance.now() + STOP_WAIT_MS;
-  while (folder && isAlive(Number(readIfPresent(join(folder, "pid"))))) {
+  while (running && [JANITOR_PID, PROGRAM_PID].some((pidFile) => isAtWork(running.folder, pidFile))) {
     signal.throwIfAborted();
     if (performance.now() > deadline) fail("locked", `An earlier apply of the step ${step} is still running here.`);
     await sleep(POLL_MS);
@@ -67,21 +77,18 @@ export async function untilStopped(step: string, stored: Stored, signal: AbortSi
 }
 
 /** All that is known of a step: what is stored, and what a killed run left on this machine. */
-export function recover(stored: Stored): { state: State; created: Creations } {
-  const state = new State(stored.state);
-  const { created = {}, stateFile = "" } = stored.running ?? {};
-  const folder = leftoverOf(stored);
-  if (!folder) return { state, created };
-  const left = State.ifWhole(readIfPresent(stateFile));
+export function recover({ state: text, running }: Stored): { state: State; created: Creations; refused?: State } {
+  const state = new State(text);
+  const remains = running && unseal(running.folder, running.key);
+  const left = State.ifWhole(remains?.state);
   return {
     state: left && left.serial >= state.serial ? left : state,
-    created: { ...created, ...creationsIn(readIfPresent(join(folder, "out")) ?? "") },
+    created: { ...running?.created, ...creationsIn(remains?.output ?? "") },
+    refused: State.ifWhole(remains?.refused) ?? State.ifWhole(running?.refused),
   };
 }
 
-export function removeLeftover(stored: Stored): void {
-  const folder = leftoverOf(stored);
-  // The program writes this file when a backend of the module's own refuses a state.
-  const holdsRefused = existsSync(join(stored.running?.stateFile ?? "", "../errored.tfstate"));
-  if (folder && !holdsRefused) rmSync(folder, { recursive: true, force: true });
+export function removeLeftover({ running }: Stored): void {
+  const paths = running ? [running.folder, sealedFileOf(running.folder)] : [];
+  for (const path of paths.filter(isLeftover)) rmSync(path, { recursive: true, force: true });
 }

@@ -1,16 +1,19 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { delimiter, dirname, join, resolve } from "node:path";
-import { fail, goMemorySettings, type TerraformConfiguration, withheldVariables } from "@fairlead/model";
+import { dirname, join } from "node:path";
+import { fail, goMemorySettings, stringifyJson, type TerraformConfiguration } from "@fairlead/model";
+import { VARIABLE_FILE } from "./configuration.ts";
+import { Janitor, PROGRAM_PID } from "./janitor.ts";
+import { type Environment, findProgram, programEnvironment } from "./program.ts";
 import type { TerraformHost } from "./runtime.ts";
 
-/** While this file exists, the folder may hold the only copy of a state. */
-const UNSAVED = "unsaved";
-
-/** Its input ends when this process does, however that ends. */
-const JANITOR = `read _; [ -e "$0/${UNSAVED}" ] || rm -rf "$0"`;
+/** Every command reads it, and after the module's own, so ephemeral variables reach the apply too. */
+export const VARIABLES = "~fairlead.auto.tfvars.json";
+export const IMPORTS = "fairlead-imports.tf.json";
+/** A step's `config`, in which references are resolved. */
+const GENERATED = "fairlead.tf.json";
 
 /**
  * Runs the program with its output in files, which outlive this process. When its own input ends, it asks the program
@@ -19,13 +22,13 @@ const JANITOR = `read _; [ -e "$0/${UNSAVED}" ] || rm -rf "$0"`;
 const SUPERVISOR = `exec 3<&0
 "$@" >"$0/out" 2>"$0/err" </dev/null 3<&- &
 child=$!
-echo $child >"$0/pid"
+echo $child >"$0/${PROGRAM_PID}"
 (read _ <&3; kill -TERM $child) &
 watcher=$!
 wait $child
 code=$?
 kill $watcher
-rm -f "$0/pid"
+rm -f "$0/${PROGRAM_PID}"
 exit $code`;
 
 export interface Outcome {
@@ -38,20 +41,8 @@ export function readIfPresent(path: string): string | undefined {
   return existsSync(path) ? readFileSync(path, "utf8") : undefined;
 }
 
-function findProgram(): string {
-  const { FAIRLEAD_TERRAFORM: chosen, PATH = "" } = process.env;
-  const candidates = (chosen ? [chosen] : ["tofu", "terraform"]).flatMap((name) =>
-    name.includes("/") ? resolve(name) : PATH.split(delimiter).map((folder) => resolve(folder, name)),
-  );
-  const missing = `${chosen ? `The program ${chosen} was not` : "Neither tofu nor terraform was"} found.`;
-  return candidates.find(existsSync) ?? fail("program-missing", `${missing} Install it, or add its folder to PATH.`);
-}
-
-/** The program runs in another folder, where these would mean something else. */
-function absoluteSettings(): Record<string, string> {
-  const names = ["TF_CLI_CONFIG_FILE", "TF_PLUGIN_CACHE_DIR"].filter((name) => process.env[name]);
-  return Object.fromEntries(names.map((name) => [name, resolve(process.env[name] as string)]));
-}
+/** The files that the program reads and writes, and that may hold a secret. */
+type SecretFile = "state" | "refused" | "backend" | "plan" | "variables" | "imports" | "output" | "errors";
 
 /** A private copy of one step's configuration, and the program that runs in it. */
 export class Workdir {
@@ -59,47 +50,59 @@ export class Workdir {
   readonly folder: string = mkdtempSync(join(tmpdir(), "fairlead-terraform-"));
   /** The root module's copy. */
   readonly module: string;
-  readonly env: Record<string, string | undefined>;
+  readonly data: string = join(this.folder, "data");
+  readonly paths: Record<SecretFile, string>;
+  readonly env: Environment;
+  readonly janitor: Janitor;
 
-  constructor({ path, files }: TerraformConfiguration, host: TerraformHost) {
-    const janitor = spawn("sh", ["-c", JANITOR, this.folder], { detached: true, stdio: ["pipe", "ignore", "ignore"] });
-    janitor.on("error", () => {});
-    host.onClose(() => {
-      if (!existsSync(this.file(UNSAVED))) rmSync(this.folder, { recursive: true, force: true });
-      janitor.stdin.destroy();
-    });
+  constructor({ path, files, vars }: TerraformConfiguration, host: TerraformHost) {
     const names = path.split("/").filter((name) => name !== "." && name !== "..");
     const ups = Object.keys(files).reduce((most, name) => Math.max(most, name.split("../").length - 1), 0);
     this.module = join(this.folder, "files", "up/".repeat(Math.max(0, ups - names.length)), ...names);
-    for (const [name, file] of Object.entries(files)) {
-      const target = join(this.module, name);
-      mkdirSync(dirname(target), { recursive: true });
-      if (typeof file === "string") writeFileSync(target, file);
-      else writeFileSync(target, Buffer.from(file.base64, "base64"), { mode: file.executable ? 0o755 : 0o644 });
-    }
-    const quiet = { TF_IN_AUTOMATION: "1", TF_INPUT: "0", CHECKPOINT_DISABLE: "1" };
-    this.env = {
-      ...process.env,
-      ...withheldVariables(host.allow),
-      ...absoluteSettings(),
-      ...quiet,
-      TF_DATA_DIR: this.file("data"),
+    const inModule = (name: string): string => join(this.module, name);
+    this.paths = {
+      state: inModule("terraform.tfstate"),
+      refused: inModule("errored.tfstate"),
+      backend: join(this.data, "terraform.tfstate"),
+      plan: join(this.folder, "plan"),
+      variables: inModule(VARIABLES),
+      imports: inModule(IMPORTS),
+      output: join(this.folder, "out"),
+      errors: join(this.folder, "err"),
     };
+    const copies = Object.keys(files).map(inModule);
+    for (const folder of new Set([this.data, this.module, ...copies.map(dirname)]))
+      mkdirSync(folder, { recursive: true });
+    const secretCopies = Object.keys(files).filter((name) => name === GENERATED || VARIABLE_FILE.test(name));
+    this.janitor = new Janitor(this.folder, [
+      ...new Set([...Object.values(this.paths), ...secretCopies.map(inModule)]),
+    ]);
+    host.onClose(() => this.janitor.dismiss());
+    for (const [name, file] of Object.entries(files)) {
+      if (typeof file === "string") writeFileSync(inModule(name), file);
+      else writeFileSync(inModule(name), Buffer.from(file.base64, "base64"), { mode: file.executable ? 0o755 : 0o644 });
+    }
+    this.write("variables", stringifyJson(vars));
+    this.write("imports", "{}");
+    // Terraform takes an empty file for a damaged one.
+    this.write("backend", '{"version": 3}');
+    this.env = { ...programEnvironment(host.allow), TF_DATA_DIR: this.data };
   }
 
-  /** Where the program keeps the state when the module names no backend. */
-  get stateFile(): string {
-    return join(this.module, "terraform.tfstate");
+  read(file: SecretFile): string {
+    return this.bytesOf(file).toString();
   }
 
-  file(name: string): string {
-    return join(this.folder, name);
+  /** A missing state must never pass for an empty one. */
+  bytesOf(file: SecretFile): Buffer {
+    const path = this.paths[file];
+    if (!existsSync(path))
+      fail("terraform-error", `${this.folder} was removed, or its holder killed, while in use. Run again.`);
+    return readFileSync(path);
   }
 
-  /** An unsaved folder outlives the run, for the next one to find. */
-  markUnsaved(unsaved: boolean): void {
-    if (unsaved) writeFileSync(this.file(UNSAVED), "");
-    else rmSync(this.file(UNSAVED), { force: true });
+  write(file: SecretFile, content: string | Buffer): void {
+    writeFileSync(this.paths[file], content);
   }
 
   /** An abort asks the program to stop, and waits until it has. */
@@ -115,10 +118,12 @@ export class Workdir {
     });
     const stop = (): void => void child.stdin.destroy();
     signal.addEventListener("abort", stop);
-    const [code] = await once(child, "exit").catch(() => fail("program-missing", "A terraform step needs `sh`."));
+    const [code] = await once(child, "exit");
     signal.removeEventListener("abort", stop);
     stop();
-    const [stdout = "", stderr = ""] = ["out", "err"].map((name) => readIfPresent(this.file(name)));
-    return { code: code ?? 1, stdout, stderr };
+    const outcome = { code: code ?? 1, stdout: this.read("output"), stderr: this.read("errors") };
+    // It takes memory, and an apply that follows must not take it for its own.
+    if (args[0] !== "apply") this.write("output", "");
+    return outcome;
   }
 }
