@@ -14,6 +14,7 @@ import {
   type Project,
   project,
   service,
+  statefulSet,
   uniqueName,
 } from "../rig/index.ts";
 import { startProxy } from "../rig/proxy.ts";
@@ -84,6 +85,18 @@ describe.concurrent("pruning", () => {
     expect(actions(kept)).toEqual(["delete Store/empty", "orphan Store/direct", "orphan Store/nested"]);
     expect(JSON.stringify(kept.changes)).toContain("the data of its claim data-2");
     expect(actions(await app.apply({ allowDelete: true }))).toEqual(["delete Store/direct", "delete Store/nested"]);
+  });
+
+  test("needs approval for a scale-down that deletes claims", async () => {
+    const policy = { persistentVolumeClaimRetentionPolicy: { whenScaled: "Delete" } };
+    const db = (replicas: number) =>
+      statefulSet("db", {}, { spec: { replicas, ...policy, volumeClaimTemplates: [claim("data")] } });
+    const app = project([db(2)]);
+    await app.apply({ wait: false });
+    await app.set(db(3)).apply({ wait: false });
+    const [refused] = (await app.set(db(1)).cli(["apply", "--yes", "--no-wait", "--json"])).json.targets;
+    expect([codes(refused), (await app.live(db(1))).spec.replicas]).toEqual([["blocked"], 3]);
+    expect(actions(await app.apply({ wait: false, allowDelete: true }))).toEqual(["update StatefulSet/db"]);
   });
 
   test("does not take an object whose API version changes", async () => {

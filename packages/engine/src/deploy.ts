@@ -59,9 +59,10 @@ async function goalOf({ job, operation, finishes, settings }: Deployment, histor
 }
 
 function blockedProblems({ changes }: Plan): Problem[] {
-  return changes.flatMap(({ id, blocked, reason }) =>
-    blocked ? problem("blocked", `${id} needs replacement (${reason}). ${blocked}`, { id }) : [],
-  );
+  return changes.flatMap(({ id, action, blocked, reason }) => {
+    const need = action === "replace" ? "replacement" : "approval";
+    return blocked ? problem("blocked", `${id} needs ${need} (${reason}). ${blocked}`, { id }) : [];
+  });
 }
 
 /** What the operation would do from this history. Writes nothing. */

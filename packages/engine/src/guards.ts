@@ -43,6 +43,13 @@ function guardReplacement(change: PlannedChange, { forceReplaceOnError }: StepOp
     : `It must be deleted and created again. Set forceReplaceOnError, or approve it with ${APPROVAL}.`;
 }
 
+function guardUpdate(change: PlannedChange, approved: boolean): void {
+  if (!change.takesData) return;
+  change.needsApproval = true;
+  change.reason = `it takes ${change.takesData}`;
+  if (!approved) change.blocked = `Approve that with ${APPROVAL}.`;
+}
+
 /** What the plan shows as staying must not go with its namespace or CRD. */
 function spareContainers(changes: PlannedChange[]): void {
   const orphans = new Set(changes.filter(({ action }) => action === "orphan").map(({ id }) => id));
@@ -79,6 +86,7 @@ export function guard(changes: PlannedChange[], input: GuardInput): Problem[] {
   for (const change of changes) {
     const settings = options.get(change.step) ?? spec.options ?? {};
     if (change.action === "delete") guardDeletion(change, settings, approved(locatedId(change)));
+    if (change.action === "update") guardUpdate(change, approved(locatedId(change)));
     if (change.action === "replace") guardReplacement(change, settings, approved(locatedId(change)));
   }
   spareContainers(changes);

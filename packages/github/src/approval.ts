@@ -35,6 +35,6 @@ export function approver(pulls: Reviewed[]): (target: TargetRef, id: string) => 
   return (target, id) => {
     const key = targetKey(target);
     const approved = memo(byTarget, key, () => new Set(approvals(key)));
-    return approved.has(removalKey("delete", id)) || approved.has(removalKey("replace", id));
+    return (["delete", "replace", "update"] as const).some((action) => approved.has(removalKey(action, id)));
   };
 }

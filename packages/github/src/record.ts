@@ -42,7 +42,7 @@ export function targetKey(target: TargetRef): string {
 }
 
 export function removalKey(action: Change["action"], id: string): string {
-  return digest(`${action === "replace" ? action : "delete"} ${identityOf(id)}`).slice(0, 10);
+  return digest(`${action === "orphan" ? "delete" : action} ${identityOf(id)}`).slice(0, 10);
 }
 
 export function removes({ action }: Change): boolean {

@@ -1,5 +1,5 @@
 import type { KubeObject } from "@fairlead/kube";
-import { groupKind, groupOf, HOLDS_DATA_ANNOTATION, type Path, valueAt } from "@fairlead/model";
+import { groupKind, groupOf, HOLDS_DATA_ANNOTATION, type JsonObject, type Path, valueAt } from "@fairlead/model";
 import { sharedAnnotation } from "./labels.ts";
 
 export const NAMESPACE = "Namespace";
@@ -68,6 +68,13 @@ export function dataLostWith(object: KubeObject): string | undefined {
   return claimsGo
     ? "its claims and their data"
     : (DATA_LOST[groupKind(object)] ?? object.metadata.annotations?.[HOLDS_DATA_ANNOTATION]);
+}
+
+/** What is lost by an update, where it scales down a StatefulSet that deletes the claims of the Pods that go. */
+export function dataLostByScaling(live: KubeObject, after: JsonObject | undefined): string | undefined {
+  const claimsGo = valueAt(after, ["spec", "persistentVolumeClaimRetentionPolicy", "whenScaled"]) === "Delete";
+  const [from, to] = [live, after].map((object) => Number(valueAt(object, ["spec", "replicas"]))) as [number, number];
+  return claimsGo && to < from ? "the claims of the Pods that go, and their data" : undefined;
 }
 
 export function removesItself(object: KubeObject): boolean {

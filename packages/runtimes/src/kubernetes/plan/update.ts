@@ -14,7 +14,7 @@ import { driftedFields } from "../fields/drift.ts";
 import { fingerprintOf } from "../fields/fingerprint.ts";
 import { isPlaceholder, type Settlement, settle } from "../fields/ownership.ts";
 import { type Item, recordOf } from "../item.ts";
-import { hasKeepPolicy } from "../kinds.ts";
+import { dataLostByScaling, hasKeepPolicy } from "../kinds.ts";
 import { immutableFields, isMalformed } from "../refusal.ts";
 import { visible } from "../visible.ts";
 import { adoptedFrom } from "./adoption.ts";
@@ -73,6 +73,7 @@ async function checked(update: Update, { answer, prelude }: Preview): Promise<Ou
     ...sides,
     ...adoption,
     driftedFields: drifted,
+    takesData: dataLostByScaling(live, answer),
     ...(onlyDrift && { drift: true }),
   });
   return { ...written(update, change), prelude };
@@ -92,10 +93,8 @@ async function unchecked(update: Update, reason: string): Promise<Outcome> {
   refuseContested(update, settlement.body);
   const record = survey.recordOf(item);
   if (record?.hash === item.hash && record.stamp && !moved) return { item, live, record: recordOf(item, record) };
-  return written(
-    update,
-    changeOf(item, "update", { ...(await renderedSides(update)), ...adoption, unchecked: reason }),
-  );
+  const details = { ...adoption, unchecked: reason, takesData: dataLostByScaling(live, settlement.body) };
+  return written(update, changeOf(item, "update", { ...(await renderedSides(update)), ...details }));
 }
 
 async function replacement(update: Update, address: Address, refusal: ApiError): Promise<Outcome> {
