@@ -227,3 +227,13 @@ test("a project that a pull request removes is reported as orphaned, and left ru
     "1",
   ]);
 });
+
+test("an apply that follows other workflows, or a schedule, is held to the comments as a push is", async () => {
+  const { github, run, deploy, value } = await openShop(old);
+  await deploy();
+  const { sha } = github.openPullRequest({ "k8s/old.yaml": null }).merge();
+  const after = github.dispatch("workflow_run");
+  Object.assign(after.payload, { workflow_run: { event: "push", head_branch: "main", head_sha: sha } });
+  const runs = await Promise.all([after, github.dispatch("schedule")].map((event) => run(event, { command: "apply" })));
+  expect([runs.flatMap(codesOf), await value("old")]).toEqual([["unreviewed-removal", "unreviewed-removal"], "1"]);
+});

@@ -32,6 +32,13 @@ async function route(flow: Flow, trigger: Trigger, command: Command): Promise<Ou
   for (const commit of [base, promote?.commit]) if (commit) await host.checkout.bring(commit);
   const commit = promote?.commit ?? trigger.commit;
   if (trigger.type === "push" && command === "apply") return onMerge(flow, { ...trigger, commit });
+  if ("follows" in trigger && trigger.follows && command === "apply") {
+    // The event names the branch's tip, whichever commit the job has checked out.
+    const applied = promote?.commit ?? (await host.checkout.read())?.commit ?? commit;
+    // Undoing drift is no news for the pull request that was merged last.
+    const own = trigger.type === "schedule" ? { ...flow, job: { ...job, comment: false } } : flow;
+    return onMerge(own, { type: "push", commit: applied, branch: trigger.follows, message: "" });
+  }
   const { result, warnings } = await runAndRecord(flow, { command, commit });
   const outcome = { result, errors: [], warnings };
   return trigger.type === "schedule" ? keepDriftIssue(flow, outcome) : outcome;

@@ -53,8 +53,8 @@ export type Trigger =
   | { type: "unmerged"; commit: string; fork?: boolean }
   /** A deleted ref, or a comment that is no command. */
   | { type: "nothing" }
-  /** `dispatch`: by hand, or on any other event. */
-  | { type: "schedule" | "dispatch"; commit: string };
+  /** `dispatch`: by hand, or on any other event. `follows` is the default branch, where nobody chose the moment. */
+  | { type: "schedule" | "dispatch"; commit: string; follows?: string };
 
 interface Side {
   sha: string;
@@ -75,7 +75,7 @@ export interface Payload {
   merge_group?: { head_ref?: string; base_sha: string };
   issue?: { number: number; pull_request?: object };
   comment?: { id: number; body?: string; created_at: string; user?: { login: string } };
-  workflow_run?: { event?: string; head_repository?: { full_name?: string } | null };
+  workflow_run?: { event?: string; head_branch?: string | null; head_repository?: { full_name?: string } | null };
   ref?: string;
   before?: string;
   deleted?: boolean;
@@ -115,7 +115,11 @@ export function triggerOf(event: string, payload: Payload, commit: string): Trig
     return { type: "unmerged", commit, fork: upstream.head_repository?.full_name !== payload.repository?.full_name };
   }
   if (event === "merge_group" || event.startsWith("pull_request")) return { type: "unmerged", commit };
-  if (event !== "push") return { type: event === "schedule" ? event : "dispatch", commit };
+  // Both of these run on the default branch.
+  const follows = payload.ref?.replace(/^refs\/heads\//, "");
+  if (event === "schedule") return { type: event, commit, follows };
+  if (upstream?.event === "push" && upstream.head_branch === follows) return { type: "dispatch", commit, follows };
+  if (event !== "push") return { type: "dispatch", commit };
   if (payload.deleted) return { type: "nothing" };
   const branch = payload.repository?.default_branch ?? fail("bad-event", "The push event names no default branch.");
   if (payload.ref !== `refs/heads/${branch}`) return { type: "unmerged", commit };
