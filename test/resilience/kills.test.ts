@@ -90,12 +90,12 @@ describe.concurrent("after a kill", () => {
     expect((await scene.app.run("apply")).errors).toMatchObject([{ code: "unhealthy" }]);
   });
 
-  test("the releases of a renamed target are moved, and not left in both places", async (context) => {
+  test.for([".ledger", ".spec-1"])("a renamed target leaves no record behind: at %s", async (record, context) => {
     const scene = await stage(context, versioned(1));
     const { app } = scene;
     await app.apply();
     app.configure({ targets: { main: undefined, next: { namespace: app.name, previousNames: ["main"] } } });
-    await scene.kill(["apply"], writeTo(".ledger", "DELETE"), "before", ["main", "next"]);
+    await scene.kill(["apply"], writeTo(record, "DELETE"), "before", ["main", "next"]);
     expect((await app.apply()).revision).toBe(2);
     expect([await scene.records(), await scene.lease()]).toEqual([[], undefined]);
   });

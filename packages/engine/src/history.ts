@@ -13,8 +13,6 @@ export class History {
   readonly ledger: Ledger;
   /** Set while the releases are still stored under one of the target's previous names. */
   readonly formerName?: TargetRef;
-  /** Previous names that still hold a copy of the releases, since the run that moved them was killed. */
-  leftovers: TargetRef[] = [];
   readonly #backend: Backend;
   readonly #specs = new Map<number, Promise<Spec>>();
 
@@ -58,16 +56,17 @@ export async function readHistory({ target, backendOf }: Binding): Promise<Histo
   const ledgers = await Promise.all(names.map((name) => backendOf(name).readLedger()));
   const found = Math.max(0, ledgers.findIndex(Boolean));
   const name = names[found] as TargetRef;
-  const history = new History(backendOf(name), ledgers[found], found > 0 ? name : undefined);
-  const isCopy = (ledger: Ledger | undefined): boolean =>
-    history.ledger.releases.some(({ createTime }) => createTime === ledger?.releases.at(-1)?.createTime);
-  history.leftovers = names.filter((_, index) => index > found && isCopy(ledgers[index]));
-  return history;
+  return new History(backendOf(name), ledgers[found], found > 0 ? name : undefined);
 }
 
 /** Specs and blobs first, then the ledger, and only then is the source erased: a kill at any point loses nothing. */
-export async function moveHistory(source: Backend, from: Lock, to: Lock): Promise<Ledger | undefined> {
-  const { ledger } = from;
+export async function moveHistory(
+  source: Backend,
+  from: Lock,
+  to: Lock,
+  formerName?: TargetRef,
+): Promise<Ledger | undefined> {
+  const ledger = from.ledger && { ...from.ledger, formerName };
   if (!ledger) return undefined;
   for (const { revision } of ledger.releases) await to.writeSpec(revision, await source.readSpec(revision));
   for (const [name, value] of await source.readBlobs()) await to.writeBlob(name, value);

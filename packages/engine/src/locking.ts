@@ -1,4 +1,4 @@
-import { type Backend, fail, type Lock, type TargetEvent } from "@fairlead/model";
+import { type Backend, fail, type Ledger, type Lock, type TargetEvent } from "@fairlead/model";
 import { History, moveHistory } from "./history.ts";
 import type { Binding, Settings } from "./job.ts";
 
@@ -16,6 +16,12 @@ export interface Locked {
   history: History;
   /** Another run held the lock first. */
   waited: boolean;
+}
+
+/** Finishes what a killed move left under the old name, unless another target has that name now. */
+async function eraseCopy(old: Lock, { releases }: Ledger): Promise<void> {
+  const last = old.ledger?.releases.at(-1);
+  if (!last || releases.some(({ createTime }) => createTime === last.createTime)) await old.erase();
 }
 
 /** Runs `use` under the target's lock, with the releases of a previous name moved to its present one. */
@@ -46,15 +52,21 @@ export async function withLock<T>(
   };
   const backend = binding.backendOf(binding.target);
   return holding(backend, async (lock) => {
-    const former = !lock.ledger && seen.formerName ? binding.backendOf(seen.formerName) : undefined;
-    const ledger = former ? await holding(former, (old) => moveHistory(former, old, lock)) : lock.ledger;
+    const { formerName } = seen;
+    const former = !lock.ledger && formerName ? binding.backendOf(formerName) : undefined;
+    let ledger = former ? await holding(former, (old) => moveHistory(former, old, lock, formerName)) : lock.ledger;
     const [moved] = seen.latest && !ledger ? await binding.elsewhere(binding.target) : [];
     if (moved)
       fail(
         "backend-changed",
         `This target's releases have just moved to ${moved.place}. Run again from the newest commit.`,
       );
-    for (const name of seen.leftovers) await holding(binding.backendOf(name), (old) => old.erase());
+    if (ledger?.formerName) {
+      const { formerName: unerased, ...settled } = ledger;
+      if (!former) await holding(binding.backendOf(unerased), (old) => eraseCopy(old, settled));
+      await lock.writeLedger(settled);
+      ledger = settled;
+    }
     return use({ lock, history: new History(backend, ledger), waited: waited || former !== undefined });
   });
 }

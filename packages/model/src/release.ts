@@ -1,3 +1,4 @@
+import type { TargetRef } from "./id.ts";
 import type { ImageOverride } from "./images.ts";
 import type { Lane } from "./lane.ts";
 import type { Path } from "./path.ts";
@@ -81,6 +82,8 @@ export interface Ledger {
   specDigest?: string;
   images?: ImageOverride[];
   hold?: Hold;
+  /** The name that it was moved from, until all that was stored under that name is erased. */
+  formerName?: TargetRef;
   /** The repository that deploys the target, once a run has known it. */
   repository?: string;
   /** Of all that the last spec was rendered from. Absent where that is not known, or only part of it was applied. */
