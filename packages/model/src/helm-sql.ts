@@ -1,4 +1,3 @@
-import { unescape as percentDecoded } from "node:querystring";
 import type { HelmLocation, StoredRevision } from "./helm-release.ts";
 import { fail } from "./problem.ts";
 
@@ -32,7 +31,8 @@ function databaseUrl(): URL {
 /** What must be masked, since Helm may quote it. */
 export function helmSqlPassword(): string {
   const { password, searchParams } = databaseUrl();
-  return searchParams.get("password") ?? percentDecoded(password);
+  // Deno 2.8 fails every later dynamic import once start-up has imported this module.
+  return searchParams.get("password") ?? process.getBuiltinModule("node:querystring").unescape(password);
 }
 
 async function query<Result extends object>(text: string, values: unknown[]): Promise<Result[]> {
