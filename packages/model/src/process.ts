@@ -1,6 +1,8 @@
-import { mkdtempSync, realpathSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { mkdtempSync, readdirSync, realpathSync, rmSync } from "node:fs";
+import { hostname, tmpdir } from "node:os";
 import type { Writable } from "node:stream";
+import { digest } from "./id.ts";
+import { once } from "./memo.ts";
 import { FairleadError, fail, problem } from "./problem.ts";
 import { decodeText, MAX_TEXT_BYTES } from "./text.ts";
 
@@ -103,9 +105,34 @@ function removeFolder(folder: string): void {
   rmSync(folder, { recursive: true, force: true });
 }
 
+/** Whether another process of this user's has this id. In a container, each start has the id of the last. */
+export function isOtherProcess(pid: number): boolean {
+  try {
+    return pid > 0 && pid !== process.pid && process.kill(pid, 0);
+  } catch {
+    return false;
+  }
+}
+
+/** Process ids mean something on one host only, and containers may share a temporary folder. */
+const scratchPrefix = once(() => `fairlead-${digest(hostname()).slice(0, 6)}-`);
+
+/** A janitor dies with its container or machine, so the next process there does its work. */
+const sweep = once(() => {
+  for (const name of readdirSync(tmpdir()).filter((entry) => entry.startsWith(scratchPrefix()))) {
+    const pid = Number.parseInt(name.slice(scratchPrefix().length), 10);
+    try {
+      if (!isOtherProcess(pid)) removeFolder(`${tmpdir()}/${name}`);
+    } catch {
+      // It is another user's.
+    }
+  }
+});
+
 async function openScratch(): Promise<Scratch> {
   const { spawn } = await import("node:child_process");
-  const root = realpathSync(mkdtempSync(`${tmpdir()}/fairlead-`));
+  sweep();
+  const root = realpathSync(mkdtempSync(`${tmpdir()}/${scratchPrefix()}${process.pid}-`));
   const janitor = spawn("sh", ["-c", JANITOR, root], { detached: true, stdio: ["pipe", "ignore", "ignore"] });
   // Where there is no `sh`, only a kill leaves the folder behind.
   janitor.on("error", () => {}).unref();

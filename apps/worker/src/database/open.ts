@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setFlagsFromString } from "node:v8";
-import { fail } from "@fairlead/model";
+import { fail, isOtherProcess } from "@fairlead/model";
 import { type ConstructorOptions, fromPglite } from "pg-boss";
 import type { Logger } from "pino";
 
@@ -24,25 +24,18 @@ async function openServer(connectionString: string, log: Logger): Promise<Databa
   };
 }
 
-function isRunning(pid: number): boolean {
-  try {
-    // In a container, each start has the id of the last.
-    return pid > 0 && pid !== process.pid && process.kill(pid, 0);
-  } catch {
-    return false;
-  }
-}
-
 async function openEmbedded(dataDirectory: string): Promise<Database> {
   const [folder, owner] = [join(dataDirectory, "database"), join(dataDirectory, "worker.pid")];
   const complete = join(folder, "fairlead-initialised");
   mkdirSync(dataDirectory, { recursive: true, mode: 0o700 });
-  if (existsSync(owner) && isRunning(Number(readFileSync(owner, "utf8")))) {
+  if (existsSync(owner) && isOtherProcess(Number(readFileSync(owner, "utf8")))) {
     fail("data-in-use", `The process in ${owner} uses this database. Set DATABASE_URL to run several workers.`);
   }
   writeFileSync(owner, String(process.pid));
   // The first start was killed half-way, before anything was stored.
   if (!existsSync(complete)) rmSync(folder, { recursive: true, force: true });
+  // The folder above may be a volume that others can read.
+  mkdirSync(folder, { recursive: true, mode: 0o700 });
   // Optimising PostgreSQL's WebAssembly takes V8 most of a gigabyte, and these queries are too light to gain by it.
   if (!process.versions.bun) setFlagsFromString("--no-wasm-tier-up --no-wasm-dynamic-tiering");
   const { PGlite } = await import("@electric-sql/pglite");
