@@ -14,6 +14,7 @@ import {
   project,
   secret,
   service,
+  sharedCluster,
   statefulSet,
   uniqueName,
 } from "../rig/index.ts";
@@ -207,4 +208,12 @@ test("the cluster gets YAML as kubectl reads it", async () => {
   );
   app.write({ "k8s/box.yaml": `---\n${yaml(2)}` });
   expect((await app.plan()).changes[0]?.diff).toMatch(/- +big: 9007199254740993\n\+ +big: 9007199254740992/);
+});
+
+test("an object that passes its dry-run and is too large for etcd is not called checked", async () => {
+  const args = Array.from({ length: 17 }, () => "a".repeat(100_000));
+  const app = project([deployment("web", { args })], { name: await sharedCluster().namespace() });
+  const [planned] = (await app.cli(["plan", "--json"])).json.targets;
+  expect(planned.changes).toMatchObject([{ unchecked: expect.stringContaining("etcd") }]);
+  expect((await app.run("apply")).errors).toMatchObject([{ message: expect.stringContaining("too large") }]);
 });

@@ -1,5 +1,12 @@
 import type { KubeObject } from "@fairlead/kube";
-import { isObject, type Json, type JsonObject, type PlannedChange, type ResourceRecord } from "@fairlead/model";
+import {
+  isObject,
+  type Json,
+  type JsonObject,
+  type PlannedChange,
+  type ResourceRecord,
+  stringifyJson,
+} from "@fairlead/model";
 import { fingerprintOf, stampOf } from "../fields/fingerprint.ts";
 import { type Item, recordOf } from "../item.ts";
 import { secretPaths } from "../secrets.ts";
@@ -19,12 +26,21 @@ export interface Outcome {
   prelude?: Prelude;
 }
 
+const ETCD_DEFAULT_LIMIT = 1.5 * 2 ** 20;
+
+/** The server takes requests of twice that size, and a dry-run never reaches etcd. */
+function doubtOfSize(object: KubeObject): Pick<PlannedChange, "unchecked"> {
+  const fits = Buffer.byteLength(stringifyJson(object)) <= ETCD_DEFAULT_LIMIT;
+  return fits ? {} : { unchecked: "it is over 1.5 MiB, which etcd refuses by default and a dry-run does not test" };
+}
+
 export function changeOf(
-  { id, step }: Item,
+  { id, step, object }: Item,
   action: PlannedChange["action"],
   details: Partial<PlannedChange>,
 ): PlannedChange {
-  return { id, step: step.name, action, sensitive: secretPaths(details.before, details.after), ...details };
+  const sensitive = secretPaths(details.before, details.after);
+  return { id, step: step.name, action, sensitive, ...doubtOfSize(object), ...details };
 }
 
 export interface Proof {
