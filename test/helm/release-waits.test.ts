@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { actions, annotated, codes, configMap, deployment, images, job } from "../rig/index.ts";
+import { actions, annotated, codes, configMap, deployment, images, job, secret } from "../rig/index.ts";
 import { startProxy } from "../rig/proxy.ts";
 import { release } from "./releases.ts";
 
@@ -62,4 +62,19 @@ describe.concurrent("while Helm waits", () => {
     expect(actions(await app.apply())).toContain("create ConfigMap/a");
     expect(await app.statuses()).toEqual(["failed", "deployed"]);
   });
+});
+
+test.concurrent("an unchanged release is read once, and a change by hand is still seen", async ({ onTestFinished }) => {
+  const objects = ["a", "b", "c", "d"].map((name) => configMap(name));
+  const app = release([...objects, secret("key", { a: "1" })], { skipAwait: true });
+  await app.apply();
+  const proxy = await startProxy(app.cluster);
+  onTestFinished(() => proxy.stop());
+  app.kubeconfig = proxy.kubeconfig;
+  expect((await app.plan()).changes).toEqual([]);
+  const paths = proxy.requests.map(({ path }) => path);
+  // The ledger, two for discovery, the namespace, Helm's records, the ConfigMaps and the Secret.
+  expect([paths.length, new Set(paths).size]).toEqual([7, 7]);
+  await app.patch(objects[0], { data: { key: "by hand" } });
+  expect(actions(await app.plan())).toEqual(["update ConfigMap/a"]);
 });

@@ -1,5 +1,6 @@
 import type { Finding, Job } from "@fairlead/engine";
 import { problemsOf, type Target } from "@fairlead/model";
+import { readReleasesAhead } from "@fairlead/runtimes";
 import { refuseTakeover } from "./preview.ts";
 import { refuseUnmatched, renderMember, type TargetRendering } from "./rendering.ts";
 import type { Member } from "./selection.ts";
@@ -23,7 +24,15 @@ export function failure(error: unknown): Finding {
 }
 
 /** So that the answer arrives while a chart renders. An apply must not: it may wait long for its lock or its turn. */
-async function discoverEarly({ target, history }: Job, session: Session): Promise<void> {
+async function discoverEarly({ project }: Member, { target, history }: Job, session: Session): Promise<void> {
+  if (project.config.steps.some((step) => "helmRelease" in step && step.context === undefined)) {
+    return readReleasesAhead(
+      session.clusterOf(target),
+      target,
+      history.then(({ ledger }) => ledger),
+      session.settings.signal,
+    );
+  }
   const { ledger } = await history;
   if (ledger.resources.some(({ type, context }) => type !== "Terraform" && context === undefined)) {
     await session.clusterOf(target).resolve("v1", "Namespace");
@@ -35,7 +44,7 @@ export async function openJob(member: Member, rendered: boolean, session: Sessio
   const { target } = member;
   const job = session.open(target);
   // Whoever needs it asks again, and reports the failure.
-  if (rendered && request.command === "plan") discoverEarly(job, session).catch(() => {});
+  if (rendered && request.command === "plan") discoverEarly(member, job, session).catch(() => {});
   if (rendered) settings.emit({ type: "phase", phase: "generating", project: target.project, target: target.target });
   const rendering = rendered ? await renderMember(member, session, { online: true }) : undefined;
   if (target.preview) await refuseTakeover(job, session);

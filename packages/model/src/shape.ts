@@ -1,12 +1,3 @@
-import type { Json } from "./json.ts";
-
-declare module "./spec.ts" {
-  interface Resource {
-    /** For each of `unstable`, by the joined path: its shape, encoded as the value is. */
-    shapes?: Record<string, Json>;
-  }
-}
-
 /**
  * The shape of a generated value is what the chart renders in its place when each random function gives a token that
  * depends only on its arguments. So a shape changes exactly when something authored that goes into the value does.

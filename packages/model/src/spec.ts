@@ -1,7 +1,7 @@
 import type { GeneratedLines } from "./generated.ts";
 import type { HelmRelease } from "./helm-release.ts";
 import type { TargetRef } from "./id.ts";
-import type { JsonObject } from "./json.ts";
+import type { Json, JsonObject } from "./json.ts";
 import type { Lane } from "./lane.ts";
 import type { ClientSettings, ReleaseOptions, StepOptions } from "./options.ts";
 import type { Place } from "./problem.ts";
@@ -50,6 +50,8 @@ export interface Resource extends Lane {
   unstable?: (string | number)[][];
   /** For those of them that are files, by the joined path: which lines differed. */
   generatedLines?: Record<string, GeneratedLines>;
+  /** For each of them, by the joined path: its shape, encoded as the value is. */
+  shapes?: Record<string, Json>;
   /** Decrypted values that went into it. */
   secrets?: string[];
   /** Set by the engine, in memory, on a resource that holds a secret. Every hash of it is keyed with this. */
