@@ -24,6 +24,7 @@ const KIND_OF_FIELD = new Map(
 );
 /** Fields whose objects say their own kind. */
 const TYPED_FIELD = /Refs?$|^subjects$/;
+const SERVICE_HOST = /^([^.]+)(?:\.([^.]+)(?:\.svc(?:\..*)?)?)?$/;
 /** Users' own keys, and schemas, name nothing. */
 const FREE_FORM = new Set(["metadata", "data", "binaryData", "selector", "matchLabels", "openAPIV3Schema"]);
 
@@ -31,6 +32,10 @@ export function mentionsIn(value: Json | undefined, field = ""): Mention[] {
   if (Array.isArray(value)) return value.flatMap((item) => mentionsIn(item, field));
   const kind = KIND_OF_FIELD.get(field);
   if (!isObject(value)) return kind ? [{ kind, name: value }] : [];
+  if (field === "env" && String(value.name).endsWith("HOST") && typeof value.value === "string") {
+    const [, name, namespace] = SERVICE_HOST.exec(value.value) ?? [];
+    return [{ kind: "Service", name, namespace }];
+  }
   const inner = Object.entries(value).flatMap(([key, child]) => (FREE_FORM.has(key) ? [] : mentionsIn(child, key)));
   if (!kind && !TYPED_FIELD.test(field)) return inner;
   return [{ kind: value.kind ?? kind, name: value.name, namespace: value.namespace }, ...inner];
