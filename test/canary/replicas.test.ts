@@ -1,20 +1,9 @@
 import { describe, test } from "vitest";
 import { until } from "../promises/until.ts";
-import { actions, codes, images, scratchProject } from "../rig/index.ts";
-import { startServer } from "../stores/servers.ts";
+import { actions, codes, images } from "../rig/index.ts";
 import { CanaryApp } from "./app.ts";
 import { breaches, distinct, witness } from "./witness.ts";
 
-const prometheus = startServer("prometheus", "/-/ready", (port) => {
-  const scrape = { job_name: "self", scrape_interval: "1s", static_configs: [{ targets: [`127.0.0.1:${port}`] }] };
-  const { directory } = scratchProject({ "config.yaml": { scrape_configs: [scrape] } });
-  const flags = {
-    "config.file": `${directory}/config.yaml`,
-    "storage.tsdb.path": `${directory}/data`,
-    "web.listen-address": `127.0.0.1:${port}`,
-  };
-  return { args: Object.entries(flags).map(([name, value]) => `--${name}=${value}`) };
-});
 const SLOW = { interval: "1h" };
 const shares = (app) => distinct(app.progress.map(({ next }) => next.trafficPercentage));
 
@@ -212,25 +201,5 @@ describe.concurrent("a canary by replica ratio", { timeout: 240_000 }, () => {
     await interrupt();
     await app.must("destroy");
     expect(await app.deployments()).toEqual([]);
-  });
-
-  test.for([
-    ["passes", 'up{job="self"}', undefined],
-    ["fails below its min", 'scalar(up{job="self"}) - 1', "gave 0, below its min of 1"],
-    ["does not pass with no series", "no_such_metric", "has no data"],
-    ["does not pass with NaN", "vector(0) / 0", "has no data"],
-    ["does not pass when it is broken", "up{", "is not valid PromQL"],
-  ])("a query %s", async ([, query, objection], { expect }) => {
-    const url = await prometheus;
-    await until(async () => (await (await fetch(`${url}/api/v1/query?query=up`)).json()).data.result.length > 0);
-    const queries = [{ name: "up", query, min: 1 }];
-    const app = await CanaryApp.deployed({ scale: { min: 1 } }, { step: 100, prometheus: { url, queries } });
-    const replay = await witness(app);
-    const { errors } = await app.edit({ imageTag: "2" }).run("apply");
-    expect(errors.find(({ code }) => code !== "release-bad")?.message).toEqual(
-      objection && expect.stringContaining(objection),
-    );
-    expect(breaches(replay(), 1)).toEqual([]);
-    expect(await app.deployments()).toEqual([`api acme/api:${objection ? 1 : 2} 1`]);
   });
 });

@@ -3,21 +3,24 @@ import { CreateBucketCommand, S3Client } from "@aws-sdk/client-s3";
 import { afterAll } from "vitest";
 import { freePorts, scratchProject, start, tool } from "../rig/index.ts";
 
-type Launch = (port: number, sparePort: number) => { args: string[]; env?: Record<string, string> };
+type Launch = (
+  port: number,
+  sparePort: number,
+) => { args: string[]; env?: Record<string, string>; headers?: Record<string, string> };
 
 /** Runs a real server on loopback until the test file ends. Resolves to its URL once `readyPath` answers. */
 export function startServer(program: string, readyPath: string, launch: Launch): Promise<string> {
   let stop = async (): Promise<unknown> => undefined;
   afterAll(() => stop());
   return freePorts(2).then(async ([port = 0, spare = 0]) => {
-    const { args, env } = launch(port, spare);
+    const { args, env, headers } = launch(port, spare);
     const { child, done, output } = start(tool(program), args, { env: { HOME: scratchProject().directory, ...env } });
     stop = () => {
       child.kill("SIGKILL");
       return done;
     };
     const url = `http://127.0.0.1:${port}`;
-    while (!(await fetch(url + readyPath).catch(() => undefined))?.ok) {
+    while (!(await fetch(url + readyPath, { headers }).catch(() => undefined))?.ok) {
       if (child.exitCode !== null) throw new Error(`${program} exited:\n${output.stderr}`);
       await sleep(100);
     }

@@ -22,6 +22,7 @@ import type { Survey } from "../plan/survey.ts";
 import { unlessForbidden } from "../refusal.ts";
 import { buildOf, podsOf } from "./app.ts";
 import { stepsOf } from "./arithmetic.ts";
+import { authorizationFor } from "./login.ts";
 import { CANARY_OF_LABEL, canaryDeployment, configCopy, sideServices, virtualService } from "./objects.ts";
 import { routesTo } from "./routes.ts";
 import { type RampState, requestOf, stateOf } from "./state.ts";
@@ -31,6 +32,8 @@ const REPLICAS = ["spec", "replicas"];
 
 export interface PlannedRamp {
   strategy: CanaryStrategy;
+  /** For its queries. */
+  authorization?: string;
   /** For a ramp that is not already under way. */
   start: RampState;
   /** In the order in which they are made. */
@@ -149,7 +152,9 @@ async function planRamp(
     objects: temporary.map((object) => formatId(refOf(object))),
     routes: weighted ? routes.map((route) => route.item.id) : [],
   };
-  return { strategy, start, temporary };
+  const { allow, masker } = survey.input;
+  const authorization = strategy.prometheus && authorizationFor(strategy.prometheus.url, allow, masker);
+  return { strategy, authorization, start, temporary };
 }
 
 /** A patch or a manifest can set the annotation too, so neither its form nor its privilege is taken on trust. */

@@ -8,6 +8,11 @@ export interface Objection {
   message: string;
 }
 
+interface Server {
+  url: string;
+  authorization?: string;
+}
+
 type Sample = [time: number, value: string];
 interface Answer {
   status?: string;
@@ -16,11 +21,16 @@ interface Answer {
 }
 
 /** The values, or why there are none. Nothing else of the answer is passed on, since any server may have sent it. */
-async function valuesOf(url: string, query: string, signal: AbortSignal): Promise<number[] | string> {
+async function valuesOf(
+  { url, authorization }: Server,
+  query: string,
+  signal: AbortSignal,
+): Promise<number[] | string> {
   let response: Response;
   try {
     response = await fetch(`${url.replace(/\/$/, "")}/api/v1/query`, {
       method: "POST",
+      headers: authorization ? { authorization } : {},
       body: new URLSearchParams({ query }),
       redirect: "manual",
       signal: AbortSignal.any([signal, AbortSignal.timeout(TIMEOUT_MS)]),
@@ -30,6 +40,12 @@ async function valuesOf(url: string, query: string, signal: AbortSignal): Promis
     return `got no answer from ${url}`;
   }
   const answer = (await response.json().catch(() => undefined)) as Answer | undefined;
+  if (response.status === 401 || response.status === 403) {
+    const remedy = authorization
+      ? "Check its login"
+      : "Set FAIRLEAD_PROMETHEUS_URL to that address, and a login beside it";
+    return `was refused by ${url} (HTTP ${response.status}). ${remedy}`;
+  }
   if (answer?.errorType === "bad_data") return "is not valid PromQL";
   if (answer?.status !== "success") return `got no result from ${url} (HTTP ${response.status})`;
   const { data } = answer;
@@ -38,13 +54,13 @@ async function valuesOf(url: string, query: string, signal: AbortSignal): Promis
   return samples.map((sample) => Number(sample?.[1].replace("Inf", "Infinity")));
 }
 
-async function judge(url: string, check: CanaryQuery, signal: AbortSignal): Promise<Objection | undefined> {
+async function judge(server: Server, check: CanaryQuery, signal: AbortSignal): Promise<Objection | undefined> {
   const { name, query, min = Number.NEGATIVE_INFINITY, max = Number.POSITIVE_INFINITY } = check;
   const say = (verdict: Objection["verdict"], text: string): Objection => ({
     verdict,
     message: `The query "${name}" ${text}.`,
   });
-  const values = await valuesOf(url, query, signal);
+  const values = await valuesOf(server, query, signal);
   if (typeof values === "string") return say("unknown", values);
   const outlier = values.find((value) => value < min || value > max);
   if (outlier !== undefined)
@@ -54,7 +70,13 @@ async function judge(url: string, check: CanaryQuery, signal: AbortSignal): Prom
 }
 
 /** The gravest objection, or undefined when every series of every query is within its bounds. */
-export async function runQueries({ prometheus }: CanaryStrategy, signal: AbortSignal): Promise<Objection | undefined> {
-  const objections = await Promise.all(prometheus?.queries.map((check) => judge(prometheus.url, check, signal)) ?? []);
+export async function runQueries(
+  { prometheus }: CanaryStrategy,
+  authorization: string | undefined,
+  signal: AbortSignal,
+): Promise<Objection | undefined> {
+  const objections = await Promise.all(
+    prometheus?.queries.map((check) => judge({ url: prometheus.url, authorization }, check, signal)) ?? [],
+  );
   return objections.find((objection) => objection?.verdict === "failed") ?? objections.find(Boolean);
 }

@@ -34,6 +34,7 @@ export interface RampInput {
   app: LiveApp;
   item: Item;
   strategy: CanaryStrategy;
+  authorization?: string;
   owner: string;
   context: ApplyContext;
 }
@@ -80,7 +81,7 @@ export class Ramp {
 
   /** Brings the canary to a step, and returns once it has held there for an interval and may go on. */
   async #pass(step: number): Promise<void> {
-    const { strategy, context } = this.#input;
+    const { strategy, authorization, context } = this.#input;
     let calm: { since: number; restarts: number; pods: number } | undefined;
     let pausedUntil: number | undefined;
     let setbacks = 0;
@@ -107,7 +108,7 @@ export class Ramp {
       if (aim === 0 || performance.now() - calm.since < parseDuration(strategy.interval)) continue;
 
       if ((await this.#restarts()) > calm.restarts) this.#fail("canary-failed", "One of its containers restarted.");
-      const objection = await runQueries(strategy, context.signal);
+      const objection = await runQueries(strategy, authorization, context.signal);
       if (!objection && !paused) return;
       setbacks = objection ? setbacks + 1 : 0;
       if (objection && (objection.verdict === "failed" || setbacks >= MAX_SETBACKS))

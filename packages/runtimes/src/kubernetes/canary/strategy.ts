@@ -43,7 +43,7 @@ async function apply(
   await app.load();
   if (ramp) {
     await setUp(app, ramp, context);
-    await new Ramp({ app, item, strategy: ramp.strategy, owner, context }).run();
+    await new Ramp({ app, item, strategy: ramp.strategy, authorization: ramp.authorization, owner, context }).run();
   }
   const open: RampState | undefined = app.state.ramp;
   const passed = open?.state === "releasing";
