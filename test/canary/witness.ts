@@ -1,5 +1,4 @@
-import { readFileSync } from "node:fs";
-import { Clusters } from "@fairlead/kube";
+import { isServing, recordChanges } from "../rig/changes.ts";
 import type { Project, Untyped } from "../rig/index.ts";
 
 /** The app as it stood at one revision of the cluster. */
@@ -20,12 +19,7 @@ function weightOf({ kind, spec }: Untyped): number | undefined {
 function momentOf(objects: Untyped[]): Moment {
   const of = (...kinds: string[]) => objects.filter(({ kind }) => kinds.includes(kind));
   const ready = (role: string): number =>
-    of("Pod").filter(
-      ({ metadata, status }) =>
-        metadata.labels["fairlead.dev/role"] === role &&
-        !metadata.deletionTimestamp &&
-        status.conditions?.some(({ type, status }) => type === "Ready" && status === "True"),
-    ).length;
+    of("Pod").filter((pod) => pod.metadata.labels["fairlead.dev/role"] === role && isServing(pod)).length;
   const [weight] = of("HTTPRoute", "VirtualService").map(weightOf);
   const services = of("Service").map(({ metadata }) => metadata.name);
   return { active: ready("active"), canary: ready("target"), weight, services };
@@ -33,31 +27,8 @@ function momentOf(objects: Untyped[]): Moment {
 
 /** Watches the app from now on. The returned function stops, and replays every change in the order of etcd. */
 export async function witness(app: Project, ...more: [apiVersion: string, kind: string][]) {
-  const clusters = new Clusters(readFileSync(app.cluster.kubeconfig, "utf8"));
-  const cluster = clusters.connect(undefined, {});
-  const stop = new AbortController();
-  const changes: { revision: number; object: Untyped; deleted: boolean }[] = [];
-  for (const [apiVersion, kind] of [["v1", "Pod"], ["v1", "Service"], ...more]) {
-    const address = { type: await cluster.resolve(apiVersion, kind), namespace: app.name };
-    const onChange = (change, object) =>
-      changes.push({ revision: Number(object.metadata.resourceVersion), object, deleted: change === "DELETED" });
-    await new Promise<void>((onSynced, reject) => {
-      cluster.follow(address, { signal: stop.signal, onChange, onSynced }).catch(reject);
-    });
-  }
-  const start = Math.max(...changes.map(({ revision }) => revision));
-  return (): Moment[] => {
-    stop.abort();
-    clusters.close();
-    const objects = new Map<string, Untyped>();
-    return changes
-      .sort((one, other) => one.revision - other.revision)
-      .flatMap(({ revision, object, deleted }) => {
-        if (deleted) objects.delete(object.metadata.uid);
-        else objects.set(object.metadata.uid, object);
-        return revision >= start ? momentOf([...objects.values()]) : [];
-      });
-  };
+  const replay = await recordChanges(app, [["v1", "Pod"], ["v1", "Service"], ...more]);
+  return (): Moment[] => replay.end().map(momentOf);
 }
 
 /** The moments that broke a rule, for an app that needs `desired` Pods. */

@@ -10,6 +10,8 @@ export interface ControlPlaneOptions {
   controllers?: boolean;
   /** More flags for kube-apiserver. */
   apiServerArgs?: string[];
+  /** More flags for kube-controller-manager. */
+  controllerArgs?: string[];
 }
 
 export interface ControlPlane extends Cluster {

@@ -104,7 +104,7 @@ function retryOnTakenPort(error: Error): Promise<Endpoint> {
 }
 
 async function startControllers(endpoint: Endpoint, kubeconfig: string): Promise<string> {
-  launch("kube-controller-manager", {
+  const flags = {
     kubeconfig,
     // The stand-in kubelet sends no heartbeats.
     controllers: "*,-node-lifecycle-controller",
@@ -115,7 +115,8 @@ async function startControllers(endpoint: Endpoint, kubeconfig: string): Promise
     "flex-volume-plugin-dir": file("volume-plugins"),
     "service-account-private-key-file": file("accounts.key"),
     "root-ca-file": certificate,
-  });
+  };
+  launch("kube-controller-manager", flags, options.controllerArgs);
   const kubelet = await startKubelet(endpoint, readFileSync(file("certs/apiserver.key"), "utf8"));
   await eventually(() => callOk(endpoint, "GET", "/api/v1/namespaces/default/serviceaccounts/default"));
   return kubelet;

@@ -33,13 +33,11 @@ export async function predictChanges(
     const write = change && writeOf(change, live);
     return write ? [{ change, write }] : [];
   });
-  // A new StatefulSet takes up the claims that an earlier one of its name left.
-  const heirs = writes.flatMap(({ write: { live, after } }) =>
-    !live && after && claimStems(after).length > 0 ? [after] : [],
-  );
-  const roots = [...writes.flatMap(({ write }) => write.live ?? []), ...heirs];
+  const existing = new Set(writes.map(({ write }) => write.live));
+  const roots = writes.flatMap(({ write }) => write.live ?? write.after ?? []);
   const surroundingsOf = await readSurroundings(cluster, roots, input.signal, (root) =>
-    heirs.includes(root) ? [CLAIMS] : typesToPredict(root),
+    // A new StatefulSet takes up the claims that an earlier one of its name left.
+    existing.has(root) ? typesToPredict(root) : claimStems(root).length > 0 ? [CLAIMS] : [],
   );
   for (const { change, write } of writes) change.prediction = predict(write, surroundingsOf(write.live ?? write.after));
 }

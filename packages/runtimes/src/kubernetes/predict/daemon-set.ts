@@ -1,31 +1,40 @@
+import type { KubeObject } from "@fairlead/kube";
 import { equalJson, type Json } from "@fairlead/model";
 import { activePods, type Effect, NO_EFFECT, newPods, outdatedIn, portion, type Situation, specOf } from "./effect.ts";
+import { nodeOf, nodesFor, placementOf } from "./placement.ts";
 
-const PLACEMENT = [["nodeSelector"], ["nodeName"], ["tolerations"], ["hostNetwork"], ["affinity", "nodeAffinity"]];
+const NODES_UNREAD = "since Nodes could not be read";
 
-/** Nodes are not read, so the Pods that run now stand for the nodes that it selects. */
+/** Without the Nodes, the Pods that run now stand for those that it selects. */
 export function predictDaemonSet(situation: Situation): Effect {
-  const { live, next, newTemplate, forest } = situation;
-  if (!live) {
-    return { ...NO_EFFECT, description: "creates a Pod on each node that it selects", unpredicted: "how many that is" };
-  }
-  const moves =
-    newTemplate &&
-    PLACEMENT.some(
-      (path) => !equalJson(specOf(live, "template", "spec", ...path), specOf(next, "template", "spec", ...path)),
-    );
-  const unpredicted = moves ? "the Pods that come or go because it selects other nodes" : undefined;
-  if (specOf(next, "updateStrategy", "type") === "OnDelete") {
-    return {
-      ...NO_EFFECT,
-      unpredicted,
-      ...(newTemplate && { description: "replaces no Pods until they are deleted" }),
-    };
+  const { live, next, newTemplate, forest, nodes } = situation;
+  if (!live && !nodes) {
+    const description = "creates a Pod on each node that it selects";
+    return { ...NO_EFFECT, description, unpredicted: `how many that is, ${NODES_UNREAD}` };
   }
   const pods = activePods(next, forest);
-  const deleted = pods.filter(outdatedIn(situation));
+  const occupied = new Set(pods.map(nodeOf));
+  const { starts, keeps } = nodes ? nodesFor(next, nodes) : { starts: occupied, keeps: occupied };
+  const onDelete = specOf(next, "updateStrategy", "type") === "OnDelete";
   const limit = (name: string, otherwise: Json): number =>
-    portion(specOf(next, "updateStrategy", "rollingUpdate", name) ?? otherwise, pods.length, Math.ceil);
-  const pace = limit("maxSurge", 0) || limit("maxUnavailable", 1);
-  return { created: newPods(next, deleted.length), deleted, pace, unpredicted };
+    portion(specOf(next, "updateStrategy", "rollingUpdate", name) ?? otherwise, starts.size, Math.ceil);
+  const surge = limit("maxSurge", 0);
+
+  const isOutdated = outdatedIn(situation);
+  const goes = (pod: KubeObject): boolean => !keeps.has(nodeOf(pod)) || (!onDelete && isOutdated(pod));
+  const served = new Set(pods.filter((pod) => !goes(pod)).map(nodeOf));
+  const created = newPods(next, [...starts].filter((node) => !served.has(node)).length);
+  const deleted = pods.filter(goes);
+  const blind = !nodes && !equalJson(placementOf(live), placementOf(next));
+  return {
+    created,
+    deleted,
+    replaced: live && deleted.filter((pod) => starts.has(nodeOf(pod))).length,
+    pace: surge || limit("maxUnavailable", 1),
+    ...(blind && { unpredicted: `the Pods that come or go because it selects other nodes, ${NODES_UNREAD}` }),
+    ...(onDelete &&
+      newTemplate &&
+      pods.length > 0 &&
+      created.length + deleted.length === 0 && { description: "replaces no Pods until they are deleted" }),
+  };
 }

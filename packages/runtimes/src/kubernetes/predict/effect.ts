@@ -12,6 +12,8 @@ export interface Situation {
   next: KubeObject;
   newTemplate: boolean;
   forest: Forest;
+  /** Only for a DaemonSet, and only if they could be read. */
+  nodes?: KubeObject[];
 }
 
 /** What a controller does, net of what comes and goes on the way. */
@@ -20,6 +22,8 @@ export interface Effect {
   updated?: KubeObject[];
   /** What these own goes with them. */
   deleted: KubeObject[];
+  /** How many of the deleted Pods get a successor. Default: as many as there are new Pods for. */
+  replaced?: number;
   /** How many Pods are replaced, or run, at a time. */
   pace?: number;
   /** A line, in place of the counted one. */

@@ -34,6 +34,7 @@ export interface Write {
 /** The objects that may belong to a root, and why some could not be read. */
 export interface Surroundings {
   forest: Forest;
+  nodes?: KubeObject[];
   unread?: string;
 }
 
@@ -73,7 +74,8 @@ function clause(verb: string, objects: KubeObject[]): string | undefined {
   return kinds.length > 0 ? `${verb} ${kinds.join(", ").replace(/, (?!.*,)/, " and ")}` : undefined;
 }
 
-function lineOf(root: KubeObject, { created, deleted, pace }: Effect, kept: KubeObject[]): string {
+function lineOf(root: KubeObject, effect: Effect, kept: KubeObject[]): string {
+  const { created, deleted, pace } = effect;
   const [comers, goers] = [created, deleted].map((objects) => objects.filter(({ kind }) => kind === "Pod")) as [
     KubeObject[],
     KubeObject[],
@@ -86,7 +88,7 @@ function lineOf(root: KubeObject, { created, deleted, pace }: Effect, kept: Kube
     return `${verb} ${counted(count, "Pod")}${count > 1 ? `, ${how}` : ""}`;
   };
   const runs = groupKind(root) === JOB;
-  const replaced = runs ? 0 : Math.min(comers.length, goers.length);
+  const replaced = runs ? 0 : (effect.replaced ?? Math.min(comers.length, goers.length));
   return [
     runs ? paced("runs", comers.length) : paced("replaces", replaced),
     clause("creates", [...(runs ? [] : comers.slice(replaced)), ...others(created)]),
@@ -103,7 +105,10 @@ function listed(objects: Iterable<KubeObject>, changeType: keyof typeof PHRASES)
 }
 
 /** What a write sets off, once the controllers have settled. */
-export function predict({ live, after, replaces, newTemplate }: Write, { forest, unread }: Surroundings): Prediction {
+export function predict(
+  { live, after, replaces, newTemplate }: Write,
+  { forest, nodes, unread }: Surroundings,
+): Prediction {
   const root = (after ?? live) as KubeObject;
   const stays = live && after && !replaces;
   const family = (live ? forest.family(live) : forest.childrenOf(root, CLAIM)).filter(
@@ -113,7 +118,10 @@ export function predict({ live, after, replaces, newTemplate }: Write, { forest,
   const left = family.filter((member) => !swept.has(member));
   const next = after && (stays ? { ...after, metadata: { ...after.metadata, uid: uidOf(live) } } : asUnborn(after));
   const effect = next
-    ? effectOf({ live: stays ? live : undefined, next, newTemplate, forest: stays ? forest : new Forest(left) }, unread)
+    ? effectOf(
+        { live: stays ? live : undefined, next, newTemplate, nodes, forest: stays ? forest : new Forest(left) },
+        unread,
+      )
     : { ...NO_EFFECT, ...(unread && { unpredicted: `all that goes with it, since ${unread}` }) };
 
   const gone = new Set([...swept, ...collected(effect.deleted, left)]);
@@ -134,7 +142,7 @@ export function predict({ live, after, replaces, newTemplate }: Write, { forest,
   // A replaced owner's Pods all go before the first new one comes.
   const pace = replaces && groupKind(root) !== JOB ? undefined : effect.pace;
   return {
-    description: effect.description ?? lineOf(root, { created: effect.created, deleted, pace }, kept),
+    description: effect.description ?? lineOf(root, { ...effect, deleted, pace }, kept),
     ...(effect.unpredicted && { unpredicted: effect.unpredicted }),
     ...compareMoments(
       { root: live, members: family },

@@ -6,13 +6,15 @@ import type { Surroundings } from "./prediction.ts";
 
 /** A plan is right without its predictions, so it does not wait long for them. */
 const READ_WITHIN_MS = 10_000;
-const KEEP_REVISIONS = ["StatefulSet.apps", "DaemonSet.apps"];
+const DAEMON_SET = "DaemonSet.apps";
+const KEEP_REVISIONS = ["StatefulSet.apps", DAEMON_SET];
+const NODES: ApiType = { apiVersion: "v1", kind: "Node", plural: "nodes", namespaced: false };
 
 export function typesToPredict(root: KubeObject): ApiType[] {
   return [...childTypesOf(root), ...(KEEP_REVISIONS.includes(groupKind(root)) ? [REVISIONS] : [])];
 }
 
-/** Lists the children of these live objects, all at once. What cannot be read is said, not thrown. */
+/** Lists the children of these objects, and the Nodes for a DaemonSet, all at once. What cannot be read is said, not thrown. */
 export async function readSurroundings(
   cluster: Cluster,
   roots: KubeObject[],
@@ -22,6 +24,8 @@ export async function readSurroundings(
   const signal = AbortSignal.any([cancelled, AbortSignal.timeout(READ_WITHIN_MS)]);
   const found = new Map<string, KubeObject>();
   const unread = new Map<KubeObject | undefined, string>();
+  const hasDaemonSet = roots.some((root) => groupKind(root) === DAEMON_SET);
+  const listing = hasDaemonSet ? cluster.list({ type: NODES }, { signal }).catch(() => undefined) : undefined;
   await Promise.all(
     sourcesOf(roots, typesOf).map(async ({ type, namespace, labelSelector, roots: owners }) => {
       // A StatefulSet's spec names its claims.
@@ -36,6 +40,8 @@ export async function readSurroundings(
       }
     }),
   );
+  const nodes = (await listing)?.items;
+  cancelled.throwIfAborted();
   const forest = new Forest(found.values());
-  return (root) => ({ forest, unread: unread.get(root) });
+  return (root) => ({ forest, nodes, unread: unread.get(root) });
 }
