@@ -94,7 +94,7 @@ test("discovery is two requests, shared, and finds a new CRD after a refresh", a
   const group = `${uniqueName()}.test`;
   const found = await Promise.all([cluster.resolve("apps/v1", "Deployment"), cluster.resolve(`${group}/v1`, "Parcel")]);
   expect(found).toEqual([
-    { apiVersion: "apps/v1", kind: "Deployment", plural: "deployments", namespaced: true },
+    { apiVersion: "apps/v1", kind: "Deployment", plural: "deployments", namespaced: true, shortNames: ["deploy"] },
     undefined,
   ]);
   expect(await cluster.resolveAnyVersion("autoscaling/v2beta1", "HorizontalPodAutoscaler")).toMatchObject({

@@ -1,4 +1,4 @@
-import { crd, manifest, type Project, type Untyped, uniqueName } from "../rig/index.ts";
+import { crd, manifest, merged, type Project, type Untyped, uniqueName } from "../rig/index.ts";
 
 export const app = (tag: number | string) => `registry.example/app:${tag}`;
 
@@ -20,7 +20,7 @@ export function parcels() {
   const group = `${uniqueName()}.example`;
   return {
     group,
-    definition: crd(group, "Parcel"),
+    definition: merged(crd(group, "Parcel"), { spec: { names: { shortNames: ["pcl"] } } }),
     parcel: (spec: object) => manifest(`${group}/v1`, "Parcel", "box", { spec }),
   };
 }

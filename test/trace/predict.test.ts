@@ -3,6 +3,7 @@ import { describe, test } from "vitest";
 import {
   annotated,
   configMap,
+  daemonSet,
   deployment,
   job,
   project,
@@ -94,6 +95,19 @@ describe.concurrent("a plan", () => {
     expect(lines(await shop.set(withClaims("db", "Retain")).plan())).toEqual({ db: "creates 1 Pod" });
   });
 
+  test("counts a new DaemonSet's Pods only if it may read the Nodes", async ({ expect }) => {
+    const cluster = sharedCluster();
+    const name = await cluster.namespace();
+    const rules = [{ apiGroups: ["", "apps", "coordination.k8s.io"], resources: ["*"], verbs: ["*"] }];
+    const { kubeconfig } = await cluster.limitedUser(rules, name);
+    const config = { backend: { type: "kubernetes", configs: { namespace: name } } };
+    const shop = project([daemonSet("agent")], { name, config });
+    expect((await shop.cli(["plan"])).stdout).toContain("sets off: creates 2 Pods\n");
+    expect((await shop.cli(["plan"], { kubeconfig })).stdout).toContain(
+      "how many that is, since Nodes could not be read",
+    );
+  });
+
   test("warns of changed configuration that restarts nothing", async ({ expect }) => {
     const using = (name: string, tag: number) =>
       deployment(name, { image: app(tag), envFrom: [{ configMapRef: { name } }, { secretRef: { name } }] });
@@ -141,7 +155,7 @@ describe.concurrent("a plan", () => {
     ]);
     await shop.apply();
     shop.write({ "spec.yaml": { replicas: 3, template: { spec: { containers: [{ name: "main", image: app(2) }] } } } });
-    const { stdout } = await shop.cli(["trace", "deployment/web", "--desired-spec", "spec.yaml", "--json"]);
+    const { stdout } = await shop.cli(["trace", "deploy/web", "--desired-spec", "spec.yaml", "--json"]);
     const { dryRunResult } = JSON.parse(stdout).targets[0].traces[0];
     expect(dryRunResult).toMatchObject({ phase: "Succeed", observedTargetGeneration: 1 });
     expect(dryRunResult.specDiff).toMatch(/^\+ +replicas: 3$/m);
@@ -154,7 +168,9 @@ describe.concurrent("a plan", () => {
       (await shop.run("trace", { trace: { object, desiredSpec } })).traces?.[0]?.dryRunResult;
     expect(await tried("deployments.apps/web", { replicas: -1 })).toMatchObject({ phase: "Failed", reason: "Invalid" });
     expect((await tried("Deployment/web", { replica: 3 }))?.message).toContain('unknown field "spec.replica"');
-    const custom = await tried(`parcel.${definition.spec.group}/box`, { spec: { size: 2 } });
+    expect(await tried("deploy.v1.apps/web", { replicas: 1 })).toMatchObject({ phase: "Succeed" });
+    expect((await shop.cli(["trace", "sts/web"])).stderr).toContain(`apps/v1:StatefulSet:${shop.name}:web is not in`);
+    const custom = await tried(`pcl.${definition.spec.group}/box`, { spec: { size: 2 } });
     expect(custom?.specDiff.match(/^[+-].*/gm)).toEqual(["-  size: 1", "+  size: 2"]);
   });
 });

@@ -18,7 +18,7 @@ interface Root {
     versions?: {
       version: string;
       freshness?: string;
-      resources?: { resource: string; scope: string; responseKind?: { kind?: string } }[];
+      resources?: { resource: string; scope: string; responseKind?: { kind?: string }; shortNames?: string[] }[];
     }[];
   }[];
   versions?: string[];
@@ -26,7 +26,7 @@ interface Root {
 }
 
 interface ResourceList {
-  resources?: { name: string; kind: string; namespaced: boolean }[];
+  resources?: { name: string; kind: string; namespaced: boolean; shortNames?: string[] }[];
 }
 
 const ROOT_KINDS = ["APIGroupDiscoveryList", "APIGroupList", "APIVersions"];
@@ -43,8 +43,10 @@ function toIndex(root: Root): Index {
   for (const { metadata, versions } of root.items ?? []) {
     for (const { version, freshness, resources } of versions ?? []) {
       const apiVersion = metadata?.name ? `${metadata.name}/${version}` : version;
-      const types = (resources ?? []).flatMap(({ resource: plural, scope, responseKind }) =>
-        responseKind?.kind ? [{ apiVersion, kind: responseKind.kind, plural, namespaced: scope === "Namespaced" }] : [],
+      const types = (resources ?? []).flatMap(({ resource: plural, scope, responseKind, shortNames }) =>
+        responseKind?.kind
+          ? [{ apiVersion, kind: responseKind.kind, plural, namespaced: scope === "Namespaced", shortNames }]
+          : [],
       );
       index.set(apiVersion, freshness === "Stale" ? undefined : byKind(types));
     }
@@ -150,7 +152,15 @@ export class Discovery {
     try {
       const { resources } = await this.#get<ResourceList>({ path: groupPath(apiVersion), patienceMs: BRIEFLY_MS });
       const types = (resources ?? []).filter(({ name }) => !name.includes("/"));
-      return byKind(types.map(({ name: plural, kind, namespaced }) => ({ apiVersion, kind, plural, namespaced })));
+      return byKind(
+        types.map(({ name: plural, kind, namespaced, shortNames }) => ({
+          apiVersion,
+          kind,
+          plural,
+          namespaced,
+          shortNames,
+        })),
+      );
     } catch (error) {
       index.set(apiVersion, undefined);
       if (!(error instanceof ApiError)) throw error;

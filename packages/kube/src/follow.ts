@@ -22,6 +22,7 @@ export class Follower {
   readonly #timeoutMs: number;
   readonly #known = new Map<string, KubeObject>();
   #resourceVersion?: string;
+  #ignoredUpTo = -1;
 
   constructor(client: Client, address: Address, options: FollowOptions, timeoutMs: number) {
     this.#client = client;
@@ -38,6 +39,7 @@ export class Follower {
     try {
       // A list of a name that nothing has costs one look-up, and still tells where a watch may start.
       this.#catchUp(await list(changesOnly ? { ...this.#options, fieldSelector: "metadata.name=-" } : this.#options));
+      if (changesOnly) this.#ignoredUpTo = Number(this.#resourceVersion);
       if (!signal.aborted) this.#options.onSynced?.();
       for (let backoff = new Backoff(); ; ) {
         const started = performance.now();
@@ -65,6 +67,7 @@ export class Follower {
       if (!uids.has(key) || uids.get(key) !== old.metadata.uid) this.#report("DELETED", old);
     }
     for (const item of items) {
+      if (Number(item.metadata.resourceVersion) <= this.#ignoredUpTo) continue;
       const old = this.#known.get(keyOf(item));
       if (!old) this.#report("ADDED", item);
       else if (old.metadata.resourceVersion !== item.metadata.resourceVersion) this.#report("MODIFIED", item);

@@ -47,6 +47,8 @@ export interface ApiType {
   kind: string;
   plural: string;
   namespaced: boolean;
+  /** As `deploy`. */
+  shortNames?: string[];
 }
 
 /** An object, or without `name` a collection. Without `namespace`, a collection spans all of them. */
@@ -98,7 +100,7 @@ export type ChangeType = "ADDED" | "MODIFIED" | "DELETED";
 
 export interface FollowOptions extends CallOptions, Selectors {
   signal: AbortSignal;
-  /** Leaves out what the collection already holds, unless an expired watch makes it list again. */
+  /** Leaves out what the collection already holds, also when an expired watch makes it list again. */
   changesOnly?: boolean;
   onChange(type: ChangeType, object: KubeObject): void;
   /** Called once, when the first list has been passed to `onChange`. */

@@ -151,14 +151,8 @@ export class Recorder {
   }
 
   #seeEvent(event: KubeObject): void {
-    const { name, creationTimestamp, managedFields } = event.metadata;
-    // A watch that expired lists the namespace's earlier Events too.
-    const stamps = [creationTimestamp, ...(managedFields ?? []).map(({ time }) => time)];
-    if (!stamps.some((stamp) => Date.parse(stamp ?? "") >= this.startedAt)) return;
+    const { name } = event.metadata;
     const life = this.#lifeOf(String(valueAt(event, ["involvedObject", "uid"])));
-    // Timestamps cannot tell this release from one that ended in the same second. Revisions can.
-    const [first] = life.versions;
-    if (first?.found && revisionOf(event) < first.revision) return;
     const [type, reason, message] = [event.type ?? "Normal", event.reason ?? "", event.message ?? ""].map(String);
     const seen = { revision: revisionOf(event), time: Date.now(), name, type, reason, message } as SeenEvent;
     this.#add(life, life.events, seen);
