@@ -12,10 +12,11 @@ import { chart, ROUND_TRIPS_MS, type Row, table } from "./report.ts";
 import { type Contender, planScenario, SCENARIOS, type Scenario } from "./scenarios.ts";
 import { TERRAFORM } from "./terraform.ts";
 import { kubectl } from "./tools.ts";
+import { TRACE } from "./trace.ts";
 
 /** Each contender has an empty control plane to itself, so that none lists another's objects. */
-async function samplesOf(contender: Contender, { title, clusters }: Scenario): Promise<Sample[]> {
-  const cluster = await startControlPlane();
+async function samplesOf(contender: Contender, { title, clusters, controllers }: Scenario): Promise<Sample[]> {
+  const cluster = await startControlPlane({ controllers });
   const cleanUp = new AsyncDisposableStack();
   try {
     const trial = await contender.prepare(cluster, cleanUp);
@@ -63,6 +64,7 @@ const known = [
   ...SCENARIOS.slice(5),
   ...HELM_RELEASE,
   TERRAFORM,
+  ...TRACE,
 ];
 const unknown = positionals.find((key) => !known.some((scenario) => scenario.key === key));
 if (unknown) throw new Error(`No scenario "${unknown}". Choose from: ${known.map(({ key }) => key).join(", ")}.`);

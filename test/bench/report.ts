@@ -20,7 +20,7 @@ function ratioAt(row: Row, link: number): number {
   return rivalAt(row, link).sample.seconds / Number(row.samples[0]?.[link]?.seconds);
 }
 
-const times = (ratio: number): string => `${ratio.toFixed(ratio < 1 ? 2 : ratio < 20 ? 1 : 0)}x`;
+const times = (ratio: number): string => `${ratio.toFixed(ratio < 1.1 ? 2 : ratio < 20 ? 1 : 0)}x`;
 const shown = ({ seconds, requests, peakMegabytes }: Sample): string =>
   `${seconds.toFixed(seconds < 10 ? 2 : 0)} s, ${requests.toLocaleString("en")} requests${peakMegabytes ? `, ${peakMegabytes.toFixed(0)} MB` : ""}`;
 

@@ -1,5 +1,5 @@
 import { deepStrictEqual } from "node:assert";
-import { type Cluster, scratchProject, uniqueName } from "../rig/index.ts";
+import { type Cluster, type Files, merged, scratchProject, uniqueName } from "../rig/index.ts";
 import { actionPlanning } from "./action.ts";
 import { type Format, type Input, projectFiles, services } from "./inputs.ts";
 import { type Sample, timeProcess } from "./measure.ts";
@@ -22,15 +22,22 @@ export interface Scenario {
   goals?: [number, number];
   /** How many clusters the kubeconfig names. Default: one. */
   clusters?: number;
+  /** Also run the controller manager and the stand-in kubelet. */
+  controllers?: boolean;
   contenders: Contender[];
 }
 
+function filesFor(tool: Tool, input: Input, version: number, format: Format, name?: string): Files {
+  const files = projectFiles(input, version, tool.format ?? format, name);
+  return { ...files, "fairlead.yaml": merged(files["fairlead.yaml"], tool.settings ?? {}), ...tool.files };
+}
+
 async function deployed(cluster: Cluster, tool: Tool, input: Input, format: Format) {
-  const project = scratchProject({ ...projectFiles(input, 0, tool.format ?? format), ...tool.files });
+  const project = scratchProject(filesFor(tool, input, 0, format));
   await (tool.deploy?.(cluster, project.directory) ?? timeProcess(tool.apply, project.directory, cluster.kubeconfig));
   return {
     cwd: project.directory,
-    edit: (version: number) => project.write(projectFiles(input, version, tool.format ?? format)),
+    edit: (version: number) => project.write(filesFor(tool, input, version, format)),
   };
 }
 
@@ -63,7 +70,7 @@ async function deploymentsWith(cluster: Cluster, tag: string, prefix: string): P
     .map(({ metadata }) => metadata.name);
 }
 
-function updating(tool: Tool, input: Input): Contender {
+export function updating(tool: Tool, input: Input): Contender {
   return {
     name: tool.name,
     async prepare(cluster) {
@@ -79,12 +86,12 @@ function updating(tool: Tool, input: Input): Contender {
   };
 }
 
-function installing(tool: Tool, count: number): Contender {
+export function installing(tool: Tool, count: number): Contender {
   return {
     name: tool.name,
     prepare: async (cluster) => async (kubeconfig) => {
       const name = uniqueName();
-      const { directory } = scratchProject(projectFiles(services(count, 0, name), 0, tool.format ?? "manifests", name));
+      const { directory } = scratchProject(filesFor(tool, services(count, 0, name), 0, "manifests", name));
       const run = await timeProcess(tool.apply, directory, kubeconfig);
       deepStrictEqual((await deploymentsWith(cluster, ":1.0.0", name)).length, count);
       return run;

@@ -9,6 +9,8 @@ export interface Tool {
   /** The form in which it is given the input, where it cannot take the scenario's. */
   format?: Format;
   files?: Files;
+  /** Merged into `fairlead.yaml`. */
+  settings?: object;
   apply: CommandLine;
   plan?: CommandLine;
   /** Where `apply` cannot make the first deployment. */

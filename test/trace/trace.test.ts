@@ -70,6 +70,48 @@ describe.concurrent("a trace", () => {
     expect(story(traceOf(await shop.must("trace", { revision: 1 })))[0]).toBe("Creation Deployment: Created");
   });
 
+  test("leaves out the last release's Events, which an expired watch lists", async ({ expect, onTestFinished }) => {
+    const proxy = await startProxy(sharedCluster());
+    onTestFinished(() => proxy.stop());
+    const web = deployment("web");
+    const shop = project([web], { kubeconfig: proxy.kubeconfig });
+    await shop.apply();
+    const { uid } = (await shop.live(web)).metadata;
+    const involvedObject = { apiVersion: "apps/v1", kind: "Deployment", namespace: shop.name, name: "web", uid };
+    const report = (reason: string) =>
+      shop.cluster.api("POST", `/api/v1/namespaces/${shop.name}/events`, {
+        metadata: { name: reason.toLowerCase() },
+        involvedObject,
+        reason,
+      });
+    await report("Earlier");
+    // With this clock, no timestamp tells the two releases apart, as when they fall in one second.
+    const headers = { date: new Date(Date.now() - 60_000).toUTCString() };
+    const eventWatches = () => proxy.requests.filter(({ watch, path }) => watch && path.endsWith("/events"));
+    proxy.requests.length = 0;
+    proxy.inject((request) => (request === eventWatches()[0] ? { status: 410, reason: "Expired" } : { headers }));
+    const applying = shop.set(deployment("web", images.heldPending)).cli(["apply", "--yes", "--json"]);
+    await until(async () => eventWatches().length > 1 && (await pods(shop)).length > 1);
+    await report("Later");
+    await shop.cluster.release(shop.name, images.heldPending);
+    const { changes } = traceOf((await applying).json.targets[0]);
+    const reasons = changes.map(({ eventAttributes }: Untyped) => eventAttributes?.reason);
+    expect(reasons).toContain("Later");
+    expect(reasons).not.toContain("Earlier");
+  });
+
+  test("is neither watched for nor stored once it is turned off", async ({ expect, onTestFinished }) => {
+    const proxy = await startProxy(sharedCluster());
+    onTestFinished(() => proxy.stop());
+    const config = { trace: { enabled: false }, targets: { main: { trace: { locale: "en" } } } };
+    const shop = project([deployment("web")], { kubeconfig: proxy.kubeconfig, config });
+    const [applied] = (await shop.cli(["apply", "--yes", "--json"])).json.targets;
+    expect([applied.status, applied.traces]).toEqual(["succeeded", undefined]);
+    const traced = ({ path, body }) => /replicasets$|events$|\.trace-/.test(path) || body.includes(".trace-");
+    expect(proxy.requests.filter(traced)).toEqual([]);
+    expect((await shop.cli(["trace"])).stdout).toContain("Revision 1 has no trace: trace.enabled is false.");
+  });
+
   test("puts the first failure on top, masked, in the terminal, the comment and the page", async ({ expect }) => {
     // The kubelet's message quotes the image, and so this secret.
     const shop = project([secret("login", { key: "marker-tag" }), deployment("web", `${images.badImage}:marker-tag`)]);

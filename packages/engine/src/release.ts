@@ -48,9 +48,9 @@ export async function runRelease(
   const recorded = (storing: Promise<void>): Promise<void> =>
     withGrace(settings.signal, RECORD_WITHIN_MS, () => storing);
   // Its watches start while the intent is stored, and it is stored beside the outcome, so neither costs a round trip.
-  const trace = new ReleaseTrace(plan, settings.wait);
-  await Promise.all([recorded(journal.begin()), trace.started()]).catch(async (error) => {
-    await trace.discard();
+  const trace = options.trace?.enabled === false ? undefined : new ReleaseTrace(plan, settings.wait);
+  await Promise.all([recorded(journal.begin()), trace?.started()]).catch(async (error) => {
+    await trace?.discard();
     throw error;
   });
   emit({ type: "phase", phase: journal.release.phase, revision });
@@ -109,17 +109,17 @@ export async function runRelease(
   if (aborted) errors.push(...problemsOf(interruption.reason));
   let interrupted = aborted || errors.some(({ code }) => OUT_OF_SIGHT.includes(code));
   const outcome = finished && errors.length === 0 ? "succeeded" : "failed";
-  const storing = trace.store({ revision, done, errors }, { target: binding.target, lock, masker: settings.masker });
+  const storing = trace?.store({ revision, done, errors }, { target: binding.target, lock, masker: settings.masker });
   // It rejects only once a cancelled run's grace is over.
-  const stored = recorded(storing).catch(() => {});
+  const stored = storing && recorded(storing).catch(() => {});
   await recorded(journal.end(interrupted ? "interrupted" : outcome)).catch((error) => {
     errors.push(...problemsOf(error));
     interrupted = true;
   });
   await stored;
-  warnings.push(...trace.warnings);
+  warnings.push(...(trace?.warnings ?? []));
   // The release stands either way, and a later one sweeps again.
   if (!interrupted) await recorded(journal.sweep()).catch((error) => warnings.push(...problemsOf(error)));
   emit({ type: "phase", phase: errors.length > 0 ? "failed" : "succeeded", revision });
-  return { revision, ledger: journal.ledger, done, traces: trace.traces, errors, warnings, interrupted };
+  return { revision, ledger: journal.ledger, done, traces: trace?.traces, errors, warnings, interrupted };
 }

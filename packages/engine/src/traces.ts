@@ -154,7 +154,11 @@ export async function storedTrace(job: Job, settings: Settings, locale: Locale |
   const blob = await job.backendOf(formerName ?? job.target).readBlob(traceBlob(revision));
   const stored = blob as unknown as StoredTraces | undefined;
   if (!stored) {
-    const reason = `Revision ${revision} has no trace: its run is still at work, was killed, or could not store it.`;
+    const cause =
+      job.target.options.trace?.enabled === false
+        ? "trace.enabled is false"
+        : "its run is still at work, was killed, had traces turned off, or could not store it";
+    const reason = `Revision ${revision} has no trace: ${cause}.`;
     return { status: "skipped", reason, revision, traces: [] };
   }
   if (stored.format !== FORMAT)

@@ -42,6 +42,7 @@ export const releaseOptionsSchema = z
     maxHistory: z.int().min(2).describe("How many releases are kept. Default: 20."),
     trace: z
       .strictObject({
+        enabled: z.boolean().describe("Record and store a trace of each release. Default: true."),
         locale: z
           .string()
           .refine(localeOf, "Use en or zh-CN")
