@@ -63,7 +63,7 @@ const known = [
   FLEET,
   ...SCENARIOS.slice(5),
   ...HELM_RELEASE,
-  TERRAFORM,
+  ...TERRAFORM,
   ...TRACE,
 ];
 const unknown = positionals.find((key) => !known.some((scenario) => scenario.key === key));

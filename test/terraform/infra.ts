@@ -1,11 +1,24 @@
-import { writeFileSync } from "node:fs";
-import { join } from "node:path";
-import { type Project, project, scratchProject } from "../rig/index.ts";
+import { globSync, mkdirSync, symlinkSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { freePorts, type Project, project, scratchProject, start } from "../rig/index.ts";
 import { prefixes, tool } from "../rig/tools.ts";
 
-/** The path of a CLI configuration under which providers come from the pinned ones, so nothing is downloaded. */
+/**
+ * The path of a CLI configuration under which providers come from the pinned ones, so nothing is downloaded. They are
+ * under both programs' registries.
+ */
 export function localProviders(): string {
-  const mirror = `provider_installation {\n  filesystem_mirror {\n    path = "${join(prefixes.current, "plugins")}"\n  }\n}\n`;
+  const pinned = join(prefixes.current, "plugins/registry.terraform.io");
+  const { directory } = scratchProject();
+  for (const registry of ["registry.terraform.io", "registry.opentofu.org"]) {
+    for (const name of globSync("*/*/*/*", { cwd: pinned })) {
+      const link = join(directory, registry, name);
+      mkdirSync(dirname(link), { recursive: true });
+      symlinkSync(join(pinned, name), link);
+    }
+  }
+  const mirror = `provider_installation {\n  filesystem_mirror {\n    path = "${directory}"\n  }\n}\n`;
   return join(scratchProject({ "cli.tfrc": mirror }).directory, "cli.tfrc");
 }
 
@@ -23,6 +36,40 @@ export function wrapper(script: string, name = "wrapper"): string {
 /** Set `FAIRLEAD_TERRAFORM` to run these tests with another. */
 export function program(): string {
   return process.env.FAIRLEAD_TERRAFORM ?? tool("tofu");
+}
+
+/** The AWS provider's settings for a moto on this port. */
+function awsAt(port: number): string {
+  const endpoints = ["iam", "ec2", "rds", "sts"].map((service) => `    ${service} = "http://127.0.0.1:${port}"\n`);
+  return `${providers("aws")}
+provider "aws" {
+  region                      = "us-east-1"
+  access_key                  = "testing"
+  secret_key                  = "testing"
+  skip_metadata_api_check     = true
+  skip_credentials_validation = true
+  skip_requesting_account_id  = true
+  endpoints {
+${endpoints.join("")}  }
+}
+`;
+}
+
+export async function startMoto() {
+  const [port = 0] = await freePorts(1);
+  const env = { MOTO_EC2_LOAD_DEFAULT_AMIS: "false" };
+  const { child, output, done } = start(tool("moto_server"), ["--host", "127.0.0.1", "--port", String(port)], { env });
+  while (!output.stderr.includes("Running on")) {
+    if (child.exitCode !== null) throw new Error(output.stderr);
+    await sleep(100);
+  }
+  return {
+    provider: awsAt(port),
+    async [Symbol.asyncDispose]() {
+      child.kill();
+      await done;
+    },
+  };
 }
 
 export function providers(...names: string[]): string {

@@ -7,10 +7,9 @@ import { until } from "../promises/until.ts";
 import { LONG } from "../resilience/edits.ts";
 import { builtCli } from "../rig/cli.ts";
 import { actions, codes, scratchProject, spawnFairlead } from "../rig/index.ts";
-import { freePorts, listen } from "../rig/ports.ts";
-import { start } from "../rig/process.ts";
+import { listen } from "../rig/ports.ts";
 import { tool } from "../rig/tools.ts";
-import { data, infra, providers, useLocalProviders, wrapper } from "./infra.ts";
+import { data, infra, providers, startMoto, useLocalProviders, wrapper } from "./infra.ts";
 
 useLocalProviders();
 
@@ -163,40 +162,24 @@ describe.concurrent("a killed apply", () => {
   });
 
   test.runIf(LONG)(
-    "adopts what the AWS provider had created",
+    "adopts what the AWS provider had created, and keeps the random name that it was given",
     async () => {
-      const [port] = await freePorts(1);
-      const moto = start(tool("moto_server"), ["--host", "127.0.0.1", "--port", String(port)]);
-      try {
-        await until(() => moto.output.stderr.includes("Running on"));
-        const held = gate("aws_iam_user.ci");
-        const shop = infra(`${providers("aws")}
-provider "aws" {
-  region                      = "us-east-1"
-  access_key                  = "testing"
-  secret_key                  = "testing"
-  skip_metadata_api_check     = true
-  skip_credentials_validation = true
-  skip_requesting_account_id  = true
-  endpoints { iam = "http://127.0.0.1:${port}" }
-}
-resource "aws_iam_user" "ci" { name = "ci" }
+      await using moto = await startMoto();
+      const held = gate("aws_iam_user.ci");
+      const shop = infra(`${moto.provider}resource "random_pet" "name" {}
+resource "aws_iam_user" "ci" { name = random_pet.name.id }
 ${held.configuration}`);
-        const first = shop.run("apply");
-        const workdir = await held.workdir();
-        killProgram(workdir);
-        expect((await first).errors[0]?.message).toContain("was killed");
-        rmSync(workdir, { recursive: true, force: true });
-        held.open();
-        const second = await shop.apply();
-        expect(actions(second)).toEqual([
-          "create terraform_data/terraform_data.gate",
-          "update aws_iam_user/aws_iam_user.ci",
-        ]);
-      } finally {
-        moto.child.kill();
-        await moto.done;
-      }
+      const first = shop.run("apply");
+      const workdir = await held.workdir();
+      killProgram(workdir);
+      expect((await first).errors[0]?.message).toContain("was killed");
+      rmSync(workdir, { recursive: true, force: true });
+      held.open();
+      const second = await shop.apply();
+      expect(actions(second)).toEqual([
+        "create terraform_data/terraform_data.gate",
+        "update aws_iam_user/aws_iam_user.ci",
+      ]);
     },
     300_000,
   );

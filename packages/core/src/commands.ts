@@ -9,6 +9,7 @@ import { departsFromGit, limitOf } from "./request-rules.ts";
 import { failure, muster, type Roster, type RosterJob } from "./roster.ts";
 import type { Member } from "./selection.ts";
 import type { Session } from "./session.ts";
+import { selectsSteps } from "./step-selection.ts";
 
 /** Each holds a lock and some watches. More at once would only queue for the same connections. */
 const MAX_PARALLEL_TARGETS = 64;
@@ -60,7 +61,12 @@ function steering(command: CanaryCommand): Handler {
 const HANDLERS: Record<ClusterCommand, Handler> = {
   plan: {
     renders: true,
-    run: (job, neighbourhood, settings) => engine.plan(job, neighbourhood.of(job, true), settings),
+    async run(job, neighbourhood, settings, { request }) {
+      const spec = selectsSteps(request) ? undefined : job.rendering?.spec;
+      // The plan meets the same failure, and reports it.
+      if (spec) await job.runtime.prepare?.(job.target, spec, settings.signal).catch(() => {});
+      return engine.plan(job, neighbourhood.of(job, true), settings);
+    },
   },
   apply: { renders: true, ...releasing("apply", "forward") },
   rollback: releasing("rollback", "none"),

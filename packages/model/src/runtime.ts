@@ -144,6 +144,8 @@ export interface RuntimePlan {
  * changes type also takes its step record along, and leaves the old lane the records that no lane renders any more.
  */
 export interface Runtime {
+  /** Starts slow work for a plan of this spec that follows once the ledger is read. Its references are unresolved. */
+  prepare?(target: Target, spec: Spec, signal: AbortSignal): Promise<void>;
   /** Writes nothing. */
   plan(input: PlanInput): Promise<RuntimePlan>;
   /** As planned, and once the step is applied, as they are. `input.spec` holds that step alone, if it is still there. */

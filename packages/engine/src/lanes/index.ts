@@ -45,6 +45,12 @@ export function laneRuntime(lanes: Lanes): Runtime {
     distinctLanes([...spec.steps, ...ledger.resources, ...Object.values(ledger.steps)]);
 
   return {
+    async prepare(target, spec, signal) {
+      await Promise.all(
+        distinctLanes(spec.steps).map((lane) => runtimeOf(lane).prepare?.(target, specIn(lane, spec), signal)),
+      );
+    },
+
     async plan(given): Promise<RuntimePlan> {
       if (lanesOf(given).every(({ type, context }) => !type && context === undefined)) return runtimeOf({}).plan(given);
       const input = { ...given, ledger: followSpec(given.ledger, given.spec, clusterOf) };

@@ -4,8 +4,8 @@ import { Mirror } from "./mirror.ts";
 import { pastAbandonedLock, refusal } from "./own-backend.ts";
 import { applyInStages } from "./stages.ts";
 import { State } from "./state.ts";
-import { hasWrites, readStored, recordsOf, type StepPlan, spared } from "./step-plan.ts";
-import { blobName, removeLeftover } from "./stored.ts";
+import { hasWrites, recordsOf, type StepPlan, spared } from "./step-plan.ts";
+import { blobName, readStored, removeLeftover } from "./stored.ts";
 import type { Outcome } from "./workdir.ts";
 
 const POLL_MS = 100;

@@ -1,4 +1,5 @@
 import {
+  declaresSensitive,
   equalJson,
   type IndexPath,
   type Json,
@@ -22,23 +23,14 @@ export function learnValue(value: Json | undefined, masker: Masker): void {
   else if (value && typeof value === "object") for (const child of Object.values(value)) learnValue(child, masker);
 }
 
-/** A variable's declaration, in either syntax, up to the next block. Read as text, since no program may run yet. */
-function declarationOf(name: string, text: string): string {
-  const quoted = name.replace(/[^\w-]/g, "");
-  const native = new RegExp(`^\\s*variable\\s+"?${quoted}"?\\s*\\{[^]*?(?=^\\w+[ \\t]+["{]|(?![^]))`, "m");
-  return native.exec(text)?.[0] ?? new RegExp(`"${quoted}"\\s*:\\s*\\{[^{}]*`).exec(text)?.[0] ?? "";
-}
-
 /** Variable files, and the values of variables that are declared sensitive. */
-function secretPaths({ files, vars }: TerraformConfiguration): IndexPath[] {
-  const texts = Object.entries(files).flatMap(([name, file]) =>
-    /^[^/]*\.(tf|tofu)(\.json)?$/.test(name) ? `${file}` : [],
-  );
-  const isSensitive = (name: string): boolean =>
-    texts.some((text) => /\b(?:sensitive|ephemeral)"?\s*[=:]\s*true/.test(declarationOf(name, text)));
+function secretPaths(configuration: TerraformConfiguration): IndexPath[] {
+  const { files, vars } = configuration;
   return [
     ...Object.keys(files).flatMap((name) => (VARIABLE_FILE.test(name) ? [["files", name]] : [])),
-    ...Object.keys(vars).flatMap((name) => (isSensitive(name) ? [["vars", name]] : [])),
+    ...Object.keys(vars).flatMap((name) =>
+      declaresSensitive(configuration, "variable", name) ? [["vars", name]] : [],
+    ),
   ];
 }
 

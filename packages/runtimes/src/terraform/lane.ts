@@ -24,8 +24,10 @@ import { compareConfigurations } from "./configuration.ts";
 import { Module } from "./module.ts";
 import type { TerraformHost } from "./runtime.ts";
 import type { State } from "./state.ts";
-import { planStep, readStored, type StepPlan, spareOrphans } from "./step-plan.ts";
-import { blobName, recover } from "./stored.ts";
+import { planStep, type StepPlan, spareOrphans } from "./step-plan.ts";
+import { blobName, readStored, recover } from "./stored.ts";
+
+export { startAhead } from "./ahead.ts";
 
 const UNTRUSTED = "Terraform is not run for an untrusted checkout";
 
@@ -51,7 +53,7 @@ async function inspect(
   if (stored.ownBackend || state.isEncrypted) {
     if (host.untrusted) fail("untrusted", `${UNTRUSTED}, such as a fork.`);
     const configuration = (await backend.readBlob(blobName(step, "configuration"))) as TerraformConfiguration;
-    state = await new Module(step, configuration, host).open(stored, state, true, signal);
+    state = await new Module(step, configuration, host, { alwaysInit: true }).open(stored, state, true, signal);
   }
   return { state: state.learnSecrets(masker), running: stored.running !== undefined };
 }

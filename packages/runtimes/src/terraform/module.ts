@@ -3,6 +3,7 @@ import { isAbsolute, resolve } from "node:path";
 import { fail, parseJson, requirePrivilege, type TerraformConfiguration } from "@fairlead/model";
 import pLimit from "p-limit";
 import { readPlan, type ShownPlan } from "./changes.ts";
+import { InstalledProviders } from "./installed.ts";
 import { failureOf, messagesIn, type Origin, tellsOfNoChanges } from "./messages.ts";
 import type { TerraformHost } from "./runtime.ts";
 import { State } from "./state.ts";
@@ -14,6 +15,11 @@ const initLimit = pLimit(1);
 /** A provider takes hundreds of megabytes. */
 const planLimit = pLimit(availableParallelism() * 2);
 
+const ROOT_FILE = /^[^/]*\.(?:tf|tofu)(?:\.json)?$/;
+/** Guesses from the text. One that is wrong costs time only, since the program then asks for `init`. */
+const BACKEND_BLOCK = /\b(?:backend\s+"?\w+"?|cloud)\s*\{|"(?:backend|cloud)"\s*:/;
+const MODULE_BLOCK = /^\s*module\s|"module"\s*:/m;
+
 const NO_CHANGES = 0;
 const CHANGES = 2;
 
@@ -24,15 +30,25 @@ export class Module {
   /** The type of the backend that the module names, if any. */
   ownBackend: string | undefined;
   isOpenTofu = false;
+  /** An earlier run's providers were linked in its place. */
+  skippedInit = false;
   readonly #host: TerraformHost;
+  readonly #providers: InstalledProviders;
+  readonly #needs: Record<"init" | "modules", boolean>;
   #initialised?: Promise<void>;
 
-  constructor(step: string, configuration: TerraformConfiguration, host: TerraformHost) {
+  constructor(step: string, configuration: TerraformConfiguration, host: TerraformHost, { alwaysInit = false } = {}) {
     // A stored configuration is run too, with no rendering before it.
     requirePrivilege(host.allow, "terraform");
     this.workdir = new Workdir(configuration, host);
     this.origin = { step, path: configuration.path };
     this.#host = host;
+    this.#providers = new InstalledProviders(configuration, this.workdir);
+    const texts = Object.entries(configuration.files).flatMap(([name, text]) =>
+      ROOT_FILE.test(name) ? `${text}` : [],
+    );
+    const mayHave = (block: RegExp): boolean => texts.some((text) => block.test(text));
+    this.#needs = { init: alwaysInit || mayHave(BACKEND_BLOCK), modules: mayHave(MODULE_BLOCK) };
   }
 
   /** Throws if the program fails. */
@@ -49,10 +65,16 @@ export class Module {
 
   /** Needs no stored state, so it may run while that is read. */
   initialise(signal: AbortSignal): Promise<void> {
-    this.#initialised ??= this.#init([], signal).then((output) => {
-      this.isOpenTofu = messagesIn(output).some(({ tofu }) => tofu);
-    });
+    this.#initialised ??= this.#install(signal);
     return this.#initialised;
+  }
+
+  async #install(signal: AbortSignal): Promise<void> {
+    this.skippedInit = !this.#needs.init && this.#providers.relink();
+    if (!this.skippedInit) {
+      await this.#init([], signal);
+      this.#providers.note();
+    } else if (this.#needs.modules) await this.must(["get"], signal);
   }
 
   #init(flags: string[], signal: AbortSignal): Promise<string> {
@@ -76,7 +98,13 @@ export class Module {
       // Each target has a state of its own, and a named workspace would keep it in another file.
       workdir.env.TF_WORKSPACE = undefined;
       workdir.write("state", state.text ?? "");
-      return state.isEncrypted ? this.readState(signal) : state;
+      const readable = state.isEncrypted ? await this.readState(signal) : state;
+      // To destroy a resource takes its provider, which the configuration may no longer name.
+      if (!readable.providers.every((source) => this.#providers.has(source))) {
+        this.#providers.restoreLockFile();
+        await this.#init([], signal);
+      }
+      return readable;
     }
     const path = backend.config.path ?? "terraform.tfstate";
     if (backend.type === "local" && !isAbsolute(path)) {
@@ -99,6 +127,7 @@ export class Module {
       const args = ["plan", "-json", "-lock=false", "-detailed-exitcode", `-out=${saved}`, this.#varFile, ...flags];
       const outcome = await this.workdir.run(args, signal);
       signal.throwIfAborted();
+      this.isOpenTofu = messagesIn(outcome.stdout).some(({ tofu }) => tofu);
       if (outcome.code !== CHANGES && outcome.code !== NO_CHANGES) return { outcome, failed: true };
       // A wrapper around the program may turn the one exit code into the other.
       if (outcome.code === NO_CHANGES && tellsOfNoChanges(outcome)) return { outcome, failed: false };

@@ -16,6 +16,10 @@ export interface TerraformHost {
 export function terraformRuntime(host: TerraformHost): Runtime {
   const load = once(() => import("./lane.ts"));
   return {
+    async prepare(target, { resources }, signal) {
+      // Under an earlier name, the state would be in another place.
+      if (!host.untrusted) (await load()).startAhead(resources, host, target.previousNames.length === 0, signal);
+    },
     plan: async (input) => (await load()).planLane(host, input),
     outputsOf: async (step, input) => (await load()).outputsOf(step, host, input),
     health: async (spec, masker, signal) => (await load()).reportHealth(host, spec, masker, signal),

@@ -10,6 +10,7 @@ interface StateFile {
     mode: "managed" | "data";
     type: string;
     name: string;
+    provider: string;
     instances: {
       index_key?: string | number;
       status?: "tainted";
@@ -55,6 +56,11 @@ export class State {
   /** By the module's own settings. Only the program can read more than its serial. */
   get isEncrypted(): boolean {
     return this.#file.encrypted_data !== undefined;
+  }
+
+  /** The sources of its resources' providers. */
+  get providers(): string[] {
+    return (this.#file.resources ?? []).flatMap(({ provider }) => /provider\["([^"]+)"\]/.exec(provider)?.[1] ?? []);
   }
 
   get instances(): Instance[] {

@@ -12,6 +12,7 @@ import {
   type TerraformConfiguration,
   terraformId,
 } from "@fairlead/model";
+import { type Beginning, begin } from "./ahead.ts";
 import {
   changeOf,
   idOf,
@@ -27,7 +28,7 @@ import { Module } from "./module.ts";
 import { pushRefused, refusal } from "./own-backend.ts";
 import type { TerraformHost } from "./runtime.ts";
 import type { State } from "./state.ts";
-import { blobName, type Creations, recover, type Stored, untilStopped } from "./stored.ts";
+import { type Creations, recover, type Stored, untilStopped } from "./stored.ts";
 
 export interface StepPlan {
   step: string;
@@ -51,10 +52,6 @@ export interface StepPlan {
   warnings: Problem[];
 }
 
-export async function readStored(step: string, backend: PlanInput["backend"]): Promise<Stored> {
-  return ((await backend.readBlob(blobName(step, "state"))) as Stored | undefined) ?? {};
-}
-
 export function recordsOf(step: string, state: State, imported: Set<string>): ResourceRecord[] {
   return state.instances.map(({ type, address }) => recordOf(step, terraformId(step, type, address), imported));
 }
@@ -63,13 +60,24 @@ function recordOf(step: string, id: string, imported: Set<string>): ResourceReco
   return { id, type: "Terraform", step, ...(imported.has(id) && { imported: true }) };
 }
 
-export async function planStep(
-  { step, configuration, removed }: Pick<StepPlan, "step" | "configuration" | "removed">,
-  host: TerraformHost,
-  { backend, ledger, purpose, masker, signal }: PlanInput,
+type Subject = Pick<StepPlan, "step" | "configuration" | "removed">;
+
+export async function planStep(subject: Subject, host: TerraformHost, input: PlanInput): Promise<StepPlan> {
+  const { step, configuration } = subject;
+  const beginning = begin(step, configuration, host, input.backend);
+  return planFrom(beginning, subject, input).catch((error) => {
+    if (!beginning.module.skippedInit || input.signal.aborted) throw error;
+    // The program has many ways to say that it needs `init`.
+    const module = new Module(step, configuration, host, { alwaysInit: true });
+    return planFrom({ ...beginning, module }, subject, input);
+  });
+}
+
+async function planFrom(
+  { module, stored: reading }: Beginning,
+  { step, configuration, removed }: Subject,
+  { ledger, purpose, masker, signal }: PlanInput,
 ): Promise<StepPlan> {
-  const module = new Module(step, configuration, host);
-  const reading = readStored(step, backend);
   await Promise.allSettled([reading, module.initialise(signal)]);
   const stored = await reading;
   if (purpose === "apply") await untilStopped(step, stored, signal);

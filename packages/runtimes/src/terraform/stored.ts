@@ -1,7 +1,7 @@
 import { readFileSync, rmSync, statSync } from "node:fs";
 import { basename, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { fail } from "@fairlead/model";
+import { fail, type PlanInput } from "@fairlead/model";
 import { hasOwnProc, JANITOR_PID, PROGRAM_PID, sealedFileOf, unseal } from "./janitor.ts";
 import { messagesIn } from "./messages.ts";
 import { State } from "./state.ts";
@@ -35,6 +35,10 @@ export type Stored = {
 
 export function blobName(step: string, part: "state" | "configuration"): string {
   return `terraform/${step}/${part}`;
+}
+
+export async function readStored(step: string, backend: PlanInput["backend"]): Promise<Stored> {
+  return ((await backend.readBlob(blobName(step, "state"))) as Stored | undefined) ?? {};
 }
 
 export function creationsIn(output: string): Creations {
