@@ -59,6 +59,8 @@ describe.concurrent("references", () => {
       { after: { name: "NEW", value: "plain" } },
       { path: expect.stringContaining("env[name=URL].value"), ...ROTATED },
     ]);
+    const exposed = plan.warnings.filter(({ code }) => code === "secret-in-clear").map(({ id }) => id?.split(":")[1]);
+    expect(exposed).toEqual(["Deployment", "ConfigMap"]);
     outputs.push(plan, drift, await shop.apply());
 
     shop.write(holding({ url: "db://third-marker", pin: "w5" }));

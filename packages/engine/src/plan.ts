@@ -169,7 +169,13 @@ export async function makePlan(
     secrets,
     changes,
     errors: [...runtime.errors, ...((await runtime.afterGuards?.()) ?? []), ...refusals, ...(verdict?.errors ?? [])],
-    warnings: [...goal.warnings, ...(later?.warnings ?? []), ...runtime.warnings, ...(verdict?.warnings ?? [])],
+    warnings: [
+      ...goal.warnings,
+      ...(later?.warnings ?? []),
+      ...runtime.warnings,
+      ...secrets.exposedBy(changes),
+      ...(verdict?.warnings ?? []),
+    ],
     intent: {
       ...ledger,
       resources,

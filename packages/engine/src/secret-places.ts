@@ -13,6 +13,8 @@ import {
   Masker,
   MIN_EMBEDDED_LENGTH,
   type PlannedChange,
+  type Problem,
+  problem,
   type Resource,
   type ResourceRecord,
   type SecretPlace,
@@ -153,6 +155,19 @@ export class SecretPlaces {
       const isText = typeof value === "string" && !value.includes("\n");
       if (isText && !equalJson(value, valueAt(change.after, path))) this.#masker.add(value);
     }
+  }
+
+  /** Masking hides from reviewers too that a change writes a reference's secret where others can read it. */
+  exposedBy(changes: PlannedChange[]): Problem[] {
+    return changes.flatMap((change) => {
+      const { id, after, drift } = change;
+      if (!after || drift || /^(?:v1:Secret|terraform|helm\.sh\/v3):/.test(id)) return [];
+      const places = this.#current.get(locatedIdentity(change)) ?? [];
+      const place = places.find(({ site }) => !equalJson(site.written, site.value));
+      if (!place) return [];
+      const message = `${id} holds a secret in clear, at ${formatPath(place.path)}. Put it into a Secret, and refer to that.`;
+      return problem("secret-in-clear", message, { id });
+    });
   }
 
   /** For the ledger. Until a release has succeeded, both the old values and the new may be live. */
