@@ -1,8 +1,8 @@
-import { existsSync } from "node:fs";
+import { existsSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { codes } from "../render/rendering.ts";
-import { builtCli, fairlead, oldestTool, scratchProject, tool } from "../rig/index.ts";
+import { actions, builtCli, fairlead, oldestTool, scratchProject, scratchRepository, tool } from "../rig/index.ts";
 import { appStep, envOf, HTTP, podOf, rendered, renderedApp } from "./apps.ts";
 
 const DATABASE = { accessories: { db: { module: "postgres" } } };
@@ -143,6 +143,32 @@ describe("a user's module", () => {
     const [target] = (await fairlead(["render", "--json"], options)).json.targets;
     expect(target.errors).toEqual([]);
     expect(target.resources.map(({ attributes }) => attributes.data)).toEqual([{ at: "red/1" }, undefined]);
+  });
+
+  test("from npm is compared offline with the base commit, which has no node_modules", async () => {
+    const wrapper =
+      'import packed from "@acme/mine"; export default { generate: (request) => packed.generate(request) };';
+    const own = (level: string) => ({
+      "packages/own/index.js": `export default { generate: () => ({ resources: [{ apiVersion: "v1", kind: "ConfigMap", metadata: { name: "own" }, data: { level: "${level}" } }] }) };`,
+    });
+    const steps = ["packed", "./wrapper.ts", "linked"].map((name, index) => ({ name: `s${index}`, module: { name } }));
+    const { directory, write } = scratchRepository({
+      "fairlead.yaml": { name: "shop", targets: { dev: { workspace: "dev" } }, steps },
+      "workspaces/dev.yaml": { modules: { packed: { path: "@acme/mine" }, linked: { path: "@acme/own" } } },
+      "wrapper.ts": wrapper,
+      "package.json": '{ "type": "module" }',
+      "package-lock.json": "{}",
+      ...own("1"),
+    });
+    const manifest = JSON.stringify({ version: "2.0.0", type: "module", exports: "./main.js" });
+    write({ ...PACKAGE, "node_modules/@acme/mine/package.json": manifest, ...own("2") });
+    symlinkSync("../../packages/own", join(directory, "node_modules/@acme/own"));
+    const plan = async () =>
+      (await fairlead(["plan", "--offline", "--base", "HEAD", "--json"], { cwd: directory })).json.targets[0];
+    expect(actions(await plan())).toEqual(["update ConfigMap/own"]);
+
+    write({ "package-lock.json": '{ "upgraded": true }' });
+    expect(actions(await plan())).toEqual(["update Step/s0", "update Step/s1", "update Step/s2"]);
   });
 
   test("has its input checked, with the line", async () => {

@@ -84,15 +84,24 @@ export function render(members: Member[], session: Session): Promise<Map<Target,
 
 const NOTHING = { spec: EMPTY_SPEC, warnings: [] };
 
+/** Why a step may be left out of an offline rendering, by the code of its warning. */
+const UNRENDERED: Record<string, string> = {
+  untrusted: "it is not rendered for an untrusted checkout",
+  "other-packages": "the base commit's npm packages are not installed",
+};
+
 function unrendered({ warnings }: Pick<Rendered, "warnings">): Problem[] {
-  return warnings.filter(({ code }) => code === "untrusted");
+  return warnings.filter(({ code }) => Object.hasOwn(UNRENDERED, code));
 }
 
 /** A step that could not be rendered must not read as one with no changes. */
 function unknownChanges(causes: Problem[]): PlannedChange[] {
-  const unchecked = "it is not rendered for an untrusted checkout, so its changes are unknown";
-  const ids = new Set(causes.flatMap(({ id }) => id ?? []));
-  return [...ids].map((id) => ({ id, step: parseId(id).name, action: "update", unchecked }));
+  return [...new Map(causes.map(({ id = "", code }) => [id, code]))].map(([id, code]) => ({
+    id,
+    step: parseId(id).name,
+    action: "update",
+    unchecked: `${UNRENDERED[code]}, so its changes are unknown`,
+  }));
 }
 
 export function graph(members: Member[], session: Session): Promise<Map<Target, Finding>> {
@@ -135,7 +144,11 @@ export async function compareWithBase(
     // Its objects would be shown as deleted.
     const errors = hidden.filter(({ id }) => !wasHidden.some((other) => other.id === id));
     if (errors.length > 0) return { errors, warnings };
-    const plan = planOffline({ target, runtime: session.runtimeOf(target) }, old.spec, head.spec, session.settings);
+    // And those of a step that only the head renders, as new. A module's own steps are named after it.
+    const unknown = wasHidden.flatMap(({ id = "", code }) => (code === "other-packages" ? parseId(id).name : []));
+    const isKnown = (step: string): boolean => !unknown.some((name) => step === name || step.startsWith(`${name}.`));
+    const known = { ...head.spec, resources: head.spec.resources.filter(({ step }) => isKnown(step)) };
+    const plan = planOffline({ target, runtime: session.runtimeOf(target) }, old.spec, known, session.settings);
     const verdict = await session.settings.judge?.(target, plan.changes ?? []);
     return {
       ...plan,

@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, realpathSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { FairleadError, fail } from "./problem.ts";
 import { ProgramError, type ProgramOptions, runProgram, withTemporaryFolder } from "./process.ts";
@@ -51,6 +51,14 @@ async function requireCommit(root: string, ref: string): Promise<string> {
   }
 }
 
+const WORK_TREE_NOTE = ".git/fairlead-work-tree";
+
+/** The work tree that `withCheckout` made this copy from. Undefined for any other folder. */
+export function workTreeOf(copy: string): string | undefined {
+  const note = join(copy, WORK_TREE_NOTE);
+  return existsSync(note) ? readFileSync(note, "utf8") : undefined;
+}
+
 /** Lends a copy of one revision's files. The repository, its index and its work tree are left alone. */
 export async function withCheckout<T>(root: string, ref: string, use: (root: string) => Promise<T>): Promise<T> {
   const commit = await requireCommit(root, ref);
@@ -58,6 +66,7 @@ export async function withCheckout<T>(root: string, ref: string, use: (root: str
     const copy = join(folder, "checkout");
     // The empty .git marks the copy as a checkout, which rendering may not leave.
     mkdirSync(join(copy, ".git"), { recursive: true });
+    writeFileSync(join(copy, WORK_TREE_NOTE), realpathSync(root));
     const env = { GIT_INDEX_FILE: join(folder, "index") };
     await runGit(root, ["read-tree", "--no-sparse-checkout", commit], { env });
     await runGit(root, ["checkout-index", "--all", `--prefix=${copy}/`], { env });

@@ -70,7 +70,7 @@ export class Renderer {
 
   /**
    * Throws one FairleadError with every problem of every step. With `partial`, a step that an untrusted checkout may
-   * not render is left out, with a warning whose code is `untrusted` and whose id ends in the step's name.
+   * not render, or whose npm packages are not at hand, is left out, with a warning whose id is `fairlead:Step:NAME`.
    */
   async render(
     project: Project,
@@ -127,7 +127,7 @@ export class Renderer {
         );
       } catch (error) {
         const problems = placed(userProblems(error), place, `Step ${name}`);
-        if (partial && problems.every(({ code }) => code === "untrusted")) {
+        if (partial && problems.every(({ code }) => code === "untrusted" || code === "other-packages")) {
           absent.push({ name, dependsOn, options: {} });
           warnings.push(...problems.map((cause) => ({ ...cause, id: `fairlead:Step:${name}` })));
         } else errors.push(...problems);

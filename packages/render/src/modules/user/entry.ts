@@ -1,12 +1,14 @@
 import { existsSync } from "node:fs";
 import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
-import { fail } from "@fairlead/model";
 import { exports as resolveExports } from "resolve.exports";
 import { type Checkout, isDirectory } from "../../checkout.ts";
+import { locatePackage } from "./packages.ts";
 
 export interface Entry {
   file: string;
+  /** The one that holds the file. */
+  checkout: Checkout;
   /** Of its package, if it is one. */
   version?: string;
   isInstalledJavaScript: boolean;
@@ -14,24 +16,22 @@ export interface Entry {
 
 const PACKAGE_NAME = /^(?:@[\w.-]+\/)?\w[\w.-]*$/;
 
-function installedFolder(name: string, folder: string, checkout: Checkout): string {
+function installedFolder(name: string, folder: string, checkout: Checkout): string | undefined {
   if (existsSync(join(folder, "node_modules", name))) return checkout.resolve(folder, `node_modules/${name}`);
-  if (checkout.isTop(folder)) {
-    const remedy = "Add it to package.json and install before Fairlead runs. The path of a file starts with ./ or ../";
-    fail("module-missing", `The npm package ${name} is not installed. ${remedy}`);
-  }
-  return installedFolder(name, dirname(folder), checkout);
+  return checkout.isTop(folder) ? undefined : installedFolder(name, dirname(folder), checkout);
 }
 
 /** The file that a module's `path` leads to. */
-export function findEntry(path: string, folder: string, checkout: Checkout): Entry {
+export function findEntry(path: string, folder: string, own: Checkout): Entry {
   const isPackage = PACKAGE_NAME.test(path);
-  const top = isPackage ? installedFolder(path, folder, checkout) : checkout.resolve(folder, path);
-  if (!isDirectory(top)) return { file: top, isInstalledJavaScript: false };
+  const { path: top, checkout } = isPackage
+    ? locatePackage(path, folder, own, (from, within) => installedFolder(path, from, within))
+    : { path: own.resolve(folder, path), checkout: own };
+  if (!isDirectory(top)) return { file: top, checkout, isInstalledJavaScript: false };
   const hasManifest = existsSync(join(top, "package.json"));
   const manifest = hasManifest ? JSON.parse(checkout.read(checkout.resolve(top, "package.json"))) : {};
   const main: string = resolveExports(manifest, ".")?.[0] ?? manifest.main ?? "index";
   const written = [main, `${main}.ts`].find((way) => existsSync(join(top, way)) && !isDirectory(join(top, way)));
   const file = written ? checkout.resolve(top, written) : createRequire(join(top, "index.js")).resolve(`./${main}`);
-  return { file, version: manifest.version, isInstalledJavaScript: isPackage && !/\.[cm]?ts$/.test(file) };
+  return { file, checkout, version: manifest.version, isInstalledJavaScript: isPackage && !/\.[cm]?ts$/.test(file) };
 }

@@ -29,7 +29,7 @@ async function load({ path, version }: ModuleAddress, folder: string, context: S
   if (entry.version !== undefined) checkVersion(entry.version);
   const exports = entry.isInstalledJavaScript
     ? await import(pathToFileURL(entry.file).href)
-    : (await import("./source-files.ts")).runSourceFile(entry.file, context.checkout);
+    : (await import("./source-files.ts")).runSourceFile(entry.file, entry.checkout);
   // A CommonJS package that was compiled from an ES module has its default export one level down.
   const module: Module | undefined = [exports, exports?.default, exports?.default?.default].findLast(
     (candidate) => typeof candidate?.generate === "function",

@@ -1,9 +1,10 @@
 import { existsSync } from "node:fs";
-import { createRequire } from "node:module";
+import { createRequire, isBuiltin } from "node:module";
 import { dirname, join } from "node:path";
 import { fail } from "@fairlead/model";
 import { transform } from "sucrase";
 import { type Checkout, isDirectory } from "../../checkout.ts";
+import { locatePackage } from "./packages.ts";
 
 /** As TypeScript reads an import: with its extension, with that of the compiled file, or with none. */
 function resolveImport(specifier: string, folder: string, checkout: Checkout): string {
@@ -12,6 +13,19 @@ function resolveImport(specifier: string, folder: string, checkout: Checkout): s
     (way) => existsSync(join(folder, way)) && !isDirectory(join(folder, way)),
   );
   return checkout.resolve(folder, found ?? specifier);
+}
+
+function requirePackage(specifier: string, folder: string, checkout: Checkout): unknown {
+  const requireFrom = (from: string): NodeJS.Require => createRequire(join(from, "index.js"));
+  const find = (from: string): string | undefined => {
+    try {
+      return requireFrom(from).resolve(specifier);
+    } catch (error) {
+      if ((error as NodeJS.ErrnoException).code !== "MODULE_NOT_FOUND") throw error;
+      return undefined;
+    }
+  };
+  return requireFrom(folder)(isBuiltin(specifier) ? specifier : locatePackage(specifier, folder, checkout, find).path);
 }
 
 function compile(file: string, checkout: Checkout): string {
@@ -41,7 +55,7 @@ export function runSourceFile(entry: string, checkout: Checkout): unknown {
     const load = (specifier: string): unknown =>
       specifier.startsWith(".")
         ? run(resolveImport(specifier, dirname(file), checkout))
-        : createRequire(file)(specifier);
+        : requirePackage(specifier, dirname(file), checkout);
     const body = new Function("module", "exports", "require", "__dirname", compile(file, checkout));
     body(module, module.exports, load, dirname(file));
     return module.exports;
