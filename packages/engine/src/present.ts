@@ -35,6 +35,7 @@ export function presentChange(planned: PlannedChange, masker: Masker): Change {
     takesData: _data,
     takesAlong: _along,
     keep: _keep,
+    dependsOn: _links,
     prediction,
     ...change
   } = planned;

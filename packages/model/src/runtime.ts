@@ -35,6 +35,8 @@ export interface PlannedChange extends Omit<Change, "fields" | "diff"> {
   takesAlong?: string[];
   /** Set on a `delete` that must not happen even with approval: why. */
   keep?: string;
+  /** The ids of other changes that it needs, where only its runtime knows that. */
+  dependsOn?: string[];
 }
 
 /** What the other targets on the same cluster want. */

@@ -86,10 +86,10 @@ export function graphOf(spec: Spec, { records, health }: Standing = { records: [
 /** How changed resources depend on each other. Empty when that is too much to draw. */
 export function linksAmong(changes: PlannedChange[], spec: Spec): Link[] {
   const rendered = new Map(spec.resources.map((resource) => [locatedId(resource), resource]));
-  const changed = changes.flatMap(({ id, step, context, action }): Node[] =>
+  const changed = changes.flatMap(({ id, step, context, action, dependsOn }): Node[] =>
     action === "delete" || action === "orphan"
       ? []
-      : [rendered.get(locatedId({ id, context })) ?? { id, step, context, attributes: {} }],
+      : [rendered.get(locatedId({ id, context })) ?? { id, step, context, dependsOn, attributes: {} }],
   );
   const configurations = spec.resources.filter(
     (resource) =>
