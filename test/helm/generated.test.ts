@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
-import { actions, annotated, chart, configMap, images, job, secret, toolEnv } from "../rig/index.ts";
+import { actions, annotated, chart, configMap, images, job, scratchRepository, secret, toolEnv } from "../rig/index.ts";
 import { expectHidden } from "../secrets/hidden.ts";
 import { release } from "./releases.ts";
 
@@ -95,6 +95,16 @@ describe.concurrent("a generated value", () => {
     const [first, second] = [await applyWith("first-marker"), await applyWith("second-marker")];
     expect([second.login === first.login, second.password]).toEqual([false, first.password]);
     expect((await app.plan({ full: true })).changes).toEqual([]);
+  });
+
+  test("shows its edit in an offline plan", async () => {
+    const scratch = scratchRepository();
+    const app = release([configMap("a", { url: "{{ randAlphaNum 8 }}@{{ .Values.host }}" })], {}, { scratch });
+    app.use("helm", { values: { host: "one" } });
+    const offlineBase = scratch.commit();
+    expect((await app.plan({ offlineBase })).changes).toEqual([]);
+    const { changes } = await app.use("helm", { values: { host: "two" } }).plan({ offlineBase });
+    expect(changes).toMatchObject([{ fields: [{ after: expect.stringMatching(/^\(generated \w{3}\)@two$/) }] }]);
   });
 
   test("from the clock comes to rest, in a packaged subchart too", async () => {
