@@ -18,7 +18,7 @@ test.concurrent.for([[["--next"]], [["--state-evaluation-expression", "object.da
     await app.apply();
     await app.must("trace", { trace: { object: "configmap/a" } });
     const { json } = await app.cli(["trace", "configmap/a", ...flags, "--timeout", "2s", "--json"]);
-    expect(json.targets[0]).toMatchObject({ errors: [{ code: "timeout" }], traces: [expect.anything()] });
+    expect(json.targets[0]).toMatchObject({ errors: [{ code: "timeout" }] });
   },
 );
 
@@ -43,4 +43,16 @@ test.concurrent("--fixed-images-file drops no document", async () => {
   const app = project([], { files: { "images.yaml": [{ images: [] }, { images: [] }] } });
   const { stderr } = await app.cli(["render", "--fixed-images-file", "images.yaml"]);
   expect(stderr).toContain("images.yaml holds several YAML documents");
+});
+
+test.concurrent.for([
+  ["a cluster that never answers", { timeout: 600 }, { hang: true }],
+  ["a low client.qps", { qps: 0.001, burst: 1 }, undefined],
+])("--timeout ends a plan that waits on %s", async ([, client, fault], { onTestFinished }) => {
+  const proxy = await startProxy(sharedCluster());
+  onTestFinished(proxy.stop);
+  proxy.inject(() => fault);
+  const app = project([configMap("a")], { config: { client }, kubeconfig: proxy.kubeconfig });
+  const { code, stderr } = await app.cli(["plan", "--timeout", "2s"]);
+  expect([code, stderr]).toEqual([1, expect.stringContaining("did not finish within the timeout")]);
 });

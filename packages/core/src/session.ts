@@ -59,6 +59,10 @@ export class Session {
     const signal = cancellation(request);
     this.request = request;
     this.#clusters = new Clusters(request.kubeconfig);
+    // Reads that targets share, such as discovery, take no signal. A write still has its failure to record.
+    if (!WRITING_COMMANDS.includes(request.command)) {
+      signal.addEventListener("abort", () => this.#clusters.close(signal.reason));
+    }
     this.#ownClusters = new OwnClusters(this.#clusters, request);
     this.#stores = new Stores(request, masker, signal);
     this.renderer = new Renderer({

@@ -103,8 +103,10 @@ export class Client {
     return this.#clockOffset === undefined ? Date.now() : Math.floor(this.#clockOffset + performance.now());
   }
 
-  close(): void {
-    this.#closing.abort(new FairleadError(problem("cluster-closed", `${this.label}: the connection was closed.`)));
+  close(
+    reason: unknown = new FairleadError(problem("cluster-closed", `${this.label}: the connection was closed.`)),
+  ): void {
+    this.#closing.abort(reason);
     this.#pool?.close();
   }
 

@@ -44,8 +44,8 @@ export class Clusters {
   }
 
   /** Calls still under way reject. */
-  close(): void {
-    for (const { client } of this.#shared.values()) client.close();
+  close(reason?: unknown): void {
+    for (const { client } of this.#shared.values()) client.close(reason);
     this.#shared.clear();
     this.#clusters.clear();
   }
