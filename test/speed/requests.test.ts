@@ -50,7 +50,10 @@ describe.concurrent("requests", () => {
     expect(counts[0][1]).toBeLessThanOrEqual(10);
   });
 
-  test("are one for each deletion", async ({ expect, onTestFinished }) => {
+  test("are one for each collection whose health is read, and one for each deletion", async ({
+    expect,
+    onTestFinished,
+  }) => {
     const { proxy, during } = await proxied(onTestFinished);
     const app = project(maps(30), { kubeconfig: proxy.kubeconfig });
     await app.apply({ wait });
@@ -58,6 +61,7 @@ describe.concurrent("requests", () => {
       (await during(() => app.must(command, { wait })))
         .filter(({ path }) => path.includes("/configmaps"))
         .map(({ method }) => method);
+    expect(await methodsOf("validate")).toEqual(["GET"]);
     expect(await methodsOf("destroy")).toEqual(["GET", ...Array(30).fill("DELETE")]);
   });
 

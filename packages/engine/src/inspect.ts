@@ -96,7 +96,7 @@ export async function validate(job: Job, { masker, signal }: Settings): Promise<
   const history = await job.history;
   const { spec } = (await learnRelease(job, masker)) ?? {};
   if (!spec) return { errors: [problem("no-release", `${NEVER_APPLIED} Apply it first.`)] };
-  const health = await job.runtime.health(spec, masker, signal);
+  const health = await job.runtime.health(spec, masker, signal, job.target);
   const errors = health
     .filter(({ state }) => state !== "ready")
     .map(({ id, message }) => problem("unhealthy", `${id} is not ready: ${message}`, { id }));

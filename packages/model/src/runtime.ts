@@ -154,7 +154,7 @@ export interface Runtime {
   outputsOf?(step: string, input: PlanInput): Promise<Outputs | undefined>;
   /** The changes from one rendering to another, with no server to ask. */
   compare(before: Spec, after: Spec): PlannedChange[];
-  health(spec: Spec, masker: Masker, signal: AbortSignal): Promise<ResourceHealth[]>;
+  health(spec: Spec, masker: Masker, signal: AbortSignal, target: TargetRef): Promise<ResourceHealth[]>;
   /** Passes a command to the canaries of the spec's apps. */
   steer?(spec: Spec, steering: Steering): Promise<Steered[]>;
   /** Tells the masker of the resource's secret values and its name, and says where the values stand. */

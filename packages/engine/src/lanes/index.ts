@@ -82,9 +82,9 @@ export function laneRuntime(lanes: Lanes): Runtime {
       );
     },
 
-    async health(spec, masker, signal) {
+    async health(spec, ...rest) {
       const reports = distinctLanes(spec.steps).map(async (lane) =>
-        locate(await runtimeOf(lane).health(specIn(lane, spec), masker, signal), lane),
+        locate(await runtimeOf(lane).health(specIn(lane, spec), ...rest), lane),
       );
       return (await Promise.all(reports)).flat();
     },

@@ -11,7 +11,7 @@ export function kubernetesRuntime(connect: () => Cluster, allow?: Allowance): Ru
   return {
     plan: (input) => planTarget(connect(), { ...input, allow }),
     compare: compareSpecs,
-    health: (spec, masker, signal) => reportHealth(connect(), spec, masker, signal),
+    health: (...call) => reportHealth(connect(), ...call),
     async steer({ resources }, steering) {
       const ids = resources.flatMap(({ id, attributes }) => (hasCanary(attributes as KubeObject) ? id : []));
       return ids.length > 0 ? (await import("./canary/steer.ts")).steerCanaries(connect(), ids, steering) : [];

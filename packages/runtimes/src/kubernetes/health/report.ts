@@ -1,26 +1,41 @@
-import type { Cluster } from "@fairlead/kube";
-import type { Masker, ResourceHealth, Spec, Step } from "@fairlead/model";
-import { type Item, itemOf } from "../item.ts";
+import type { Address, Cluster } from "@fairlead/kube";
+import { type Masker, ownerOf, type ResourceHealth, type Spec, type Step, type TargetRef } from "@fairlead/model";
+import { type Item, itemOf, refOf } from "../item.ts";
 import { removesItself } from "../kinds.ts";
+import { LiveObjects } from "../plan/live.ts";
 import { diagnose } from "./diagnose.ts";
-import { Judges } from "./judge.ts";
+import { type Judge, Judges } from "./judge.ts";
 import { failed, type Health, READY } from "./rules.ts";
 
+interface Check {
+  item: Item;
+  /** Absent where the cluster lacks its kind. */
+  address?: Address;
+  judge?: Judge;
+}
+
 /** The health of every resource but the hooks, as it is now. */
-export function reportHealth(
+export async function reportHealth(
   cluster: Cluster,
   spec: Spec,
   masker: Masker,
   signal: AbortSignal,
+  target: TargetRef,
 ): Promise<ResourceHealth[]> {
   const judges = new Judges(cluster, signal);
-  const healthOf = async (item: Item): Promise<Health> => {
-    const { apiVersion, kind, metadata } = item.object;
-    const type = await cluster.resolve(apiVersion, kind);
-    if (!type) return failed("the cluster does not serve its kind");
-    const address = { type, namespace: metadata.namespace, name: metadata.name };
+  const objects = new LiveObjects(cluster, ownerOf(target), masker, signal);
+  const announce = async (item: Item): Promise<Check> => {
+    const ref = refOf(item.object);
+    const type = await cluster.resolve(ref.apiVersion, ref.kind);
+    if (!type) return { item };
+    const address = { type, namespace: ref.namespace, name: ref.name };
     const judge = await judges.for(item, address);
-    const live = await cluster.get(address, { metadataOnly: !judge, signal });
+    objects.expect(ref, judge !== undefined);
+    return { item, address, judge };
+  };
+  const healthOf = async ({ item, address, judge }: Check): Promise<Health> => {
+    if (!address) return failed("the cluster does not serve its kind");
+    const live = await objects.read(address, judge !== undefined);
     if (!live) return removesItself(item.object) ? READY : failed("it is missing");
     const health = live.metadata.deletionTimestamp ? failed("it is being deleted") : (judge?.(live) ?? READY);
     if (health.state === "ready") return health;
@@ -28,7 +43,6 @@ export function reportHealth(
   };
   const steps = new Map(spec.steps.map((step) => [step.name, step]));
   const items = spec.resources.map((resource) => itemOf(resource, steps.get(resource.step) as Step));
-  return Promise.all(
-    items.filter(({ hook }) => !hook).map(async (item) => ({ id: item.id, ...(await healthOf(item)) })),
-  );
+  const checks = await Promise.all(items.filter(({ hook }) => !hook).map(announce));
+  return Promise.all(checks.map(async (check) => ({ id: check.item.id, ...(await healthOf(check)) })));
 }
