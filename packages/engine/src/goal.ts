@@ -2,6 +2,7 @@ import { fail, type ImageOverride, type Problem, type Release, type Spec } from 
 import type { History } from "./history.ts";
 import type { Job, Rendering, Settings } from "./job.ts";
 import type { Scope } from "./scope.ts";
+import { withSettledValues } from "./settled.ts";
 
 /** The state that a release is to reach. */
 export interface Goal {
@@ -23,8 +24,13 @@ export interface Goal {
 export const EMPTY_SPEC: Spec = { steps: [], resources: [] };
 
 export async function renderedGoal(job: Job, history: History, settings: Settings): Promise<Goal> {
-  const rendered = await (job.rendering as Rendering).goalAfter(history);
-  return { operation: "apply", commit: await settings.commit, ...rendered };
+  const { latest } = history;
+  const [rendered, last] = await Promise.all([
+    (job.rendering as Rendering).goalAfter(history),
+    latest?.generatedChecksums && history.specOf(latest.revision),
+  ]);
+  const spec = last ? withSettledValues(rendered.spec, last) : rendered.spec;
+  return { operation: "apply", commit: await settings.commit, ...rendered, spec };
 }
 
 export async function destroyGoal(settings: Settings): Promise<Goal> {

@@ -10,6 +10,7 @@ import {
 } from "@fairlead/model";
 import { isOpen, retained } from "./history.ts";
 import type { Plan } from "./plan.ts";
+import { hasGeneratedChecksums } from "./settled.ts";
 
 const DEFAULT_MAX_HISTORY = 20;
 
@@ -38,6 +39,7 @@ export class Journal {
       commit,
       restores,
       ...(images?.length && { images }),
+      ...(hasGeneratedChecksums(goal.spec) && { generatedChecksums: true }),
       createTime: now,
       modifiedTime: now,
     };

@@ -17,6 +17,8 @@ export interface Release {
   images?: ImageOverride[];
   /** Set when it failed because its run was cancelled or killed. */
   interrupted?: true;
+  /** Its Pod templates have checksums of generated values, so the next plan reads its spec. */
+  generatedChecksums?: true;
   createTime: string;
   modifiedTime: string;
 }

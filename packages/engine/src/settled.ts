@@ -1,0 +1,63 @@
+// A chart that makes a password once and then finds it with `lookup` renders differently after its first release,
+// though nothing was edited: the password stops being random, and so does any checksum of it on a Pod template.
+// The first checksum was taken over another random password, so taking the new one would restart Pods for nothing.
+import {
+  equalJson,
+  groupBy,
+  type IndexPath,
+  isPodAnnotation,
+  locatedId,
+  type Resource,
+  type Spec,
+  valueAt,
+  withoutGenerated,
+} from "@fairlead/model";
+
+const CHECKSUM = /^[0-9a-f]{32,}$/;
+
+function isChecksum({ attributes }: Resource, path: IndexPath): boolean {
+  return isPodAnnotation(path) && CHECKSUM.test(String(valueAt(attributes, path)));
+}
+
+export function hasGeneratedChecksums({ resources }: Spec): boolean {
+  return resources.some((resource) => resource.unstable?.some((path) => isChecksum(resource, path)));
+}
+
+/** The values that were random `before` and no longer are. Undefined if anything else differs, or one of them does. */
+function settledIn(now: Resource, before: Resource): IndexPath[] | undefined {
+  const random = new Set(now.unstable?.map((path) => path.join()));
+  const settled = (before.unstable ?? []).filter((path) => !random.has(path.join()));
+  const isKept = (path: IndexPath): boolean =>
+    isChecksum(now, path) || equalJson(valueAt(now.attributes, path), valueAt(before.attributes, path));
+  const authored = withoutGenerated({ ...before, attributes: now.attributes });
+  const isSame = settled.length + random.size === (before.unstable?.length ?? 0) && settled.every(isKept);
+  return isSame && equalJson(authored, withoutGenerated(before)) ? settled : undefined;
+}
+
+function hasOnlySettled(resources: Resource[], released: Map<string, Resource>): boolean {
+  let foundValue = false;
+  for (const resource of resources) {
+    const before = released.get(locatedId(resource));
+    const settled = before && settledIn(resource, before);
+    if (!settled) return false;
+    foundValue ||= settled.some((path) => !isPodAnnotation(path));
+  }
+  return foundValue;
+}
+
+/** In each step where nothing else changed, what was generated in `last` still counts as generated, and so stays. */
+export function withSettledValues(spec: Spec, last: Spec): Spec {
+  const released = new Map(last.resources.map((resource) => [locatedId(resource), resource]));
+  const byStep = ({ resources }: Spec): Map<string, Resource[]> => groupBy(resources, ({ step }) => step);
+  const before = byStep(last);
+  const steps = new Set(
+    [...byStep(spec)]
+      .filter(([step, own]) => own.length === before.get(step)?.length && hasOnlySettled(own, released))
+      .map(([step]) => step),
+  );
+  const resources = spec.resources.map((resource) => {
+    const { unstable, generatedLines } = released.get(locatedId(resource)) ?? {};
+    return unstable && steps.has(resource.step) ? { ...resource, unstable, generatedLines } : resource;
+  });
+  return { ...spec, resources };
+}

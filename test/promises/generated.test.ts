@@ -1,0 +1,35 @@
+import { describe, test } from "vitest";
+import { actions, chart, configMap, deployment, project } from "../rig/index.ts";
+
+const login = `{{- $found := dig "data" "password" "" (lookup "v1" "Secret" .Release.Namespace "login") }}
+apiVersion: v1
+kind: Secret
+metadata: { name: login }
+data: { password: {{ .Values.password | b64enc | default $found | default (randAlphaNum 16 | b64enc) }} }
+`;
+const annotations = { checksum: "{{ include (print .Template.BasePath `/login.yaml`) . | sha256sum }}" };
+const web = deployment("web", {}, { spec: { template: { metadata: { annotations } } } });
+
+describe.concurrent("a checksum of a password that the chart makes once and then looks up", () => {
+  test.for(["helm", "helmRelease"])(
+    "restarts no Pod of a %s step until the password changes",
+    async (kind, { expect }) => {
+      const steps = [
+        { name: "all", manifests: "k8s" },
+        { name: "shop", [kind]: { chart: "./shop" } },
+      ];
+      const files = { ...chart("shop", [web], { password: "" }), "shop/templates/login.yaml": login };
+      const shop = project([configMap("a")], { config: { steps }, files });
+      await shop.apply();
+      expect(actions(await shop.plan())).toEqual([]);
+
+      // A release of another step stores the spec anew, and must not forget what was generated.
+      expect(actions(await shop.set(configMap("a", { key: "new" })).apply())).toEqual(["update ConfigMap/a"]);
+      expect(actions(await shop.plan({ full: true }))).toEqual([]);
+
+      shop.write({ "shop/values.yaml": { password: "chosen-by-hand" } });
+      expect(actions(await shop.apply())).toEqual(["update Deployment/web", "update Secret/login"]);
+      expect(actions(await shop.plan({ full: true }))).toEqual([]);
+    },
+  );
+});
