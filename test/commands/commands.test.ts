@@ -29,11 +29,12 @@ test("prove passes a kustomization that never becomes ready, if told not to wait
 });
 
 test("prove fails a chart that never settles", async () => {
+  const earlier = 'dig "data" "a" "" (lookup "v1" "ConfigMap" .Release.Namespace "a")';
   const { directory } = scratchProject({
     "Chart.yaml": { apiVersion: "v2", name: "random", version: "1.0.0" },
-    "templates/map.yaml": "apiVersion: v1\nkind: ConfigMap\nmetadata: { name: a }\ndata: { a: x{{ randAlpha 20 }} }\n",
+    "templates/map.yaml": `apiVersion: v1\nkind: ConfigMap\nmetadata: { name: a }\ndata: { a: x{{ ${earlier} }} }\n`,
   });
   await expect(Array.fromAsync(prove(sharedCluster(), directory, { wait: true }))).rejects.toThrow(
-    /second plan .* is not empty|kubectl diff --server-side exits with 1/,
+    /second plan .* is not empty/,
   );
 });

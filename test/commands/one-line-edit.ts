@@ -27,7 +27,7 @@ export function changedLines(diff: string): string[] {
 
 function* candidates(files: Record<string, Buffer>): Generator<Edit> {
   const texts = Object.entries(files)
-    .filter(([file]) => /\.ya?ml$/.test(file) && !/\/(ci|tests)\//.test(file))
+    .filter(([file]) => /\.ya?ml$/.test(file) && !/\/(ci|tests?|\.[^/]+)\//.test(file))
     .map(([file, bytes]) => [file, String(bytes)] as const);
   for (const [pattern, change] of EDITS) {
     for (const [file, text] of texts) {

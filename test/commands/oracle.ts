@@ -1,5 +1,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import { differingLeaves, type IndexPath, isPodAnnotation, type JsonObject, withValue } from "@fairlead/model";
+import { parseAllDocuments } from "yaml";
 import { type Cluster, exec, start, tool, type Untyped } from "../rig/index.ts";
 import type { Exit } from "../rig/process.ts";
 
@@ -18,14 +20,28 @@ export interface Oracle {
   objects(): Promise<ObjectName[]>;
   /** `kubectl diff --server-side`: exit code 0 means no difference, 1 a difference, and more an error. */
   diff(): Promise<Exit>;
+  /** The names of the fields that a chart makes up anew in each rendering, which `diff` leaves out. */
+  generated(): Promise<string[]>;
 }
 
 export const RELEASE_NAME = "app";
+
+const KUBECTL_YAML: Parameters<typeof parseAllDocuments>[1] = {
+  version: "1.1",
+  uniqueKeys: false,
+  customTags: (tags) => tags.filter((tag) => typeof tag === "string" || !/timestamp/.test(tag.tag)),
+};
 
 export function detectKind(folder: string): StepKind {
   const has = (name: string): boolean => existsSync(join(folder, name));
   if (has("Chart.yaml")) return "helm";
   return ["kustomization.yaml", "kustomization.yml", "Kustomization"].some(has) ? "kustomize" : "manifests";
+}
+
+function byName(objects: Untyped[]): JsonObject {
+  return Object.fromEntries(
+    objects.map((object) => [[object.kind, object.metadata?.namespace, object.metadata?.name].join(), object]),
+  );
 }
 
 export async function oracleFor(cluster: Cluster, folder: string, namespace: string): Promise<Oracle> {
@@ -38,11 +54,33 @@ export async function oracleFor(cluster: Cluster, folder: string, namespace: str
   // Unlike --namespace, a context's namespace does not forbid the others.
   await exec(tool("kubectl"), ["config", "set-context", "--current", "--namespace", namespace], { env });
 
-  const helmFlags = ["--no-hooks", "--include-crds", "--dry-run=server", "--take-ownership"];
+  const helmFlags = ["--no-hooks", "--include-crds"];
+  const template = async (...flags: string[]): Promise<Untyped[]> => {
+    const text = await exec(tool("helm"), ["template", RELEASE_NAME, folder, ...helmFlags, ...flags], { env });
+    return parseAllDocuments(text, KUBECTL_YAML).flatMap((document) => document.toJS() ?? []);
+  };
+  const live = (): Promise<Untyped[]> => template("--dry-run=server", "--take-ownership");
+  let random: Promise<IndexPath[]> | undefined;
+  const findRandom = async (): Promise<IndexPath[]> => {
+    const offline = (): Promise<Untyped[]> => template("--kube-version=1.34.0");
+    const [one, other, first, second] = await Promise.all([live(), live(), offline(), offline()]);
+    // A checksum of a password that `lookup` finds by now was random when it was installed.
+    const checksums = differingLeaves(byName(first), byName(second)).filter(isPodAnnotation);
+    return [...differingLeaves(byName(one), byName(other)), ...checksums];
+  };
+  const randomPaths = async (): Promise<IndexPath[]> => {
+    if (kind === "helm") random ??= findRandom();
+    return random ?? [];
+  };
   const renderers = {
     manifests: async () => undefined,
     kustomize: () => exec(tool("kustomize"), ["build", folder]),
-    helm: () => exec(tool("helm"), ["template", RELEASE_NAME, folder, ...helmFlags], { env }),
+    async helm() {
+      const paths = await randomPaths();
+      // A server-side apply leaves a field that it omits to the manager that holds it.
+      const objects = paths.reduce((rest, path) => withValue(rest, path, undefined), byName(await live()));
+      return JSON.stringify({ apiVersion: "v1", kind: "List", items: Object.values(objects) });
+    },
   };
   const kubectl = async (...args: string[]): Promise<Exit> => {
     const input = await renderers[kind]();
@@ -62,5 +100,6 @@ export async function oracleFor(cluster: Cluster, folder: string, namespace: str
       }));
     },
     diff: () => kubectl("diff", "--server-side", "--force-conflicts"),
+    generated: async () => [...new Set((await randomPaths()).map((path) => String(path.at(-1))))],
   };
 }

@@ -76,15 +76,21 @@ export async function* prove(cluster: Cluster, folder: string, { wait }: { wait:
 
   const { code, stdout, stderr } = await oracle.diff();
   check(code === 0, `kubectl diff --server-side exits with ${code}\n${stdout}${stderr}`);
-  yield "kubectl diff --server-side finds no difference";
+  const generated = await oracle.generated();
+  const but = generated.length > 0 ? `, but for what the chart generates: ${generated.join(", ")}` : "";
+  yield `kubectl diff --server-side finds no difference${but}`;
 
   const { file, content, value } = await findOneLineEdit(files, copy, oracle);
   const edit = github.openPullRequest({ [file]: content });
   const changes = changesOf(await workflow("the plan of an edit", edit.event())).filter(
     ({ action }) => action !== "hook",
   );
-  const lines = changes.flatMap(({ diff }) => changedLines(diff));
-  const isOneLine = changes.length === 1 && lines.length === 2 && Boolean(lines[1]?.includes(value));
+  // Any edit renews the chart's random Pod annotations, as it does with Helm.
+  const lines = changes
+    .flatMap(({ diff }) => changedLines(diff))
+    .filter((line) => !generated.some((name) => line.includes(` ${name}: `)));
+  const isOneLine =
+    (changes.length === 1 || generated.length > 0) && lines.length === 2 && Boolean(lines[1]?.includes(value));
   check(isOneLine, `a one-line edit of ${file} is planned as\n${describe(changes)}`);
   check(edit.comments().join("\n").includes(lines.join("\n")), `the comment does not show\n${lines.join("\n")}`);
   yield `a one-line edit of ${file.slice(SOURCE.length + 1)} shows as a one-line diff\n${lines.join("\n")}`;
