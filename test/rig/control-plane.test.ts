@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { existsSync } from "node:fs";
 import { expect, onTestFinished, test } from "vitest";
 import { call } from "./api.ts";
-import { sharedCluster, start, tool } from "./index.ts";
+import { daemonSet, sharedCluster, start, tool } from "./index.ts";
 
 test("a limited user may do only what its rules allow", async () => {
   const cluster = sharedCluster();
@@ -11,6 +11,12 @@ test("a limited user may do only what its rules allow", async () => {
   expect((await call(user, "GET", `/api/v1/namespaces/${namespace}/configmaps`)).status).toBe(200);
   expect((await call(user, "GET", `/api/v1/namespaces/${namespace}/secrets`)).status).toBe(403);
   expect((await call(user, "GET", "/api/v1/configmaps")).status).toBe(403);
+});
+
+test("a privileged container is admitted, as on real clusters", async () => {
+  const driver = daemonSet("driver", { securityContext: { privileged: true } });
+  const path = "/apis/apps/v1/namespaces/default/daemonsets?dryRun=All";
+  expect((await sharedCluster().api("POST", path, driver)).status).toBe(201);
 });
 
 test("a control plane goes when the process that started it is killed", async () => {

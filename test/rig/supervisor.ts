@@ -80,6 +80,8 @@ async function startApiServer(): Promise<Endpoint> {
     "service-cluster-ip-range": "127.96.0.0/16",
     "kubelet-preferred-address-types": "InternalIP",
     "disable-admission-plugins": "TaintNodesByCondition",
+    // As on real clusters, where storage and network drivers need it. No container runs here.
+    "allow-privileged": true,
     "token-auth-file": file("tokens.csv"),
     "authorization-mode": "RBAC",
     "service-account-issuer": "https://127.0.0.1",
