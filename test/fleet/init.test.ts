@@ -1,6 +1,6 @@
-import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
+import { lintWorkflows } from "../rig/actionlint.ts";
 import {
   actions,
   chart,
@@ -10,7 +10,6 @@ import {
   manifest,
   project,
   readFiles,
-  root,
   scratchProject,
   sharedCluster,
   start,
@@ -53,17 +52,9 @@ describe.concurrent("init", () => {
     ]);
     expect(targets.map(({ summary }) => summary.find(({ kind }) => kind === "Deployment").added)).toEqual([1, 1]);
 
-    // actionlint reads the manifest of a local action only.
-    const workflows = Object.entries(readFiles(join(cwd, ".github/workflows"), ".github/workflows/"));
-    expect(workflows).toHaveLength(2);
-    repository.write({
-      ...Object.fromEntries(
-        workflows.map(([path, text]) => [path, String(text).replace("your-org/fairlead@v0", "./")]),
-      ),
-      "action.yml": readFileSync(join(root, "action.yml")),
-      "actions/fairlead/dist/main.mjs": "",
-    });
-    expect(await start(tool("actionlint"), [], { cwd }).done).toMatchObject({ code: 0, stdout: "" });
+    const workflows = readFiles(join(cwd, ".github/workflows"));
+    expect(Object.keys(workflows)).toHaveLength(2);
+    expect(await lintWorkflows(workflows)).toBe("");
 
     repository.commit();
     expect((await fairlead(["init", "--json"], { cwd })).json.written).toEqual([]);

@@ -1,5 +1,3 @@
-import { spawn } from "node:child_process";
-import { once } from "node:events";
 import { describe, expect, test } from "vitest";
 import {
   actions,
@@ -14,31 +12,13 @@ import {
   scratchRepository,
   tool,
 } from "../rig/index.ts";
+import { runOnTerminal } from "../rig/terminal.ts";
 
 const main = (v: string) => configMap("main", { v });
 
-/** Runs the CLI on a pseudo-terminal, and types what `answer` gives once it asks. */
-async function onTerminal(app: Project, args: string, answer: () => string | Promise<string>) {
-  const env = {
-    ...process.env,
-    KUBECONFIG: app.kubeconfig,
-    TERM: "xterm",
-    NO_COLOR: undefined,
-    FORCE_COLOR: undefined,
-  };
-  const command = `'${tool("node")}' '${builtCli}' ${args}`;
-  const child = spawn("script", ["--quiet", "--return", "--command", command, "/dev/null"], {
-    cwd: app.directory,
-    env,
-  });
-  let screen = "";
-  child.stdout.setEncoding("utf8").on("data", async (text) => {
-    const asked = screen.includes("[y/N]");
-    screen += text;
-    if (!asked && screen.includes("[y/N]")) child.stdin.write(`${await answer()}\n`);
-  });
-  const [code] = await once(child, "close");
-  return { code, screen };
+function onTerminal(app: Project, args: string, answer: () => string | Promise<string>) {
+  const options = { cwd: app.directory, env: { KUBECONFIG: app.kubeconfig } };
+  return runOnTerminal(`'${tool("node")}' '${builtCli}' ${args}`, options, answer);
 }
 
 describe.concurrent("the CLI", () => {

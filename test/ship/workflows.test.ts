@@ -1,19 +1,15 @@
 import { globSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { exec, root, scratchRepository, start, tool } from "../rig/index.ts";
+import { lintWorkflows } from "../rig/actionlint.ts";
+import { exec, root, tool } from "../rig/index.ts";
 
 test("the workflows pass actionlint, with their inputs checked against action.yml", async () => {
   const workflows = globSync(["examples/workflows/*.yml", ".github/workflows/*.yml"], { cwd: root });
   expect(workflows).toContain("examples/workflows/deploy.yml");
-  // actionlint reads the manifest of a local action only.
-  const local = (name) => readFileSync(join(root, name), "utf8").replaceAll("your-org/fairlead@v0", "./");
-  const { directory } = scratchRepository({
-    ...Object.fromEntries(workflows.map((name) => [`.github/workflows/${name.replaceAll("/", "-")}`, local(name)])),
-    "action.yml": readFileSync(join(root, "action.yml")),
-    "actions/fairlead/dist/main.mjs": "",
-  });
-  expect(await start(tool("actionlint"), [], { cwd: directory }).done).toMatchObject({ code: 0, stdout: "" });
+  expect(await lintWorkflows(Object.fromEntries(workflows.map((name) => [name, readFileSync(join(root, name))])))).toBe(
+    "",
+  );
 });
 
 // Network namespaces are Linux's own.
