@@ -153,10 +153,18 @@ function quoteInvisibles(layout: ScalarLayout): void {
   DEFAULT_SCALAR_STYLE_RULES.doubleQuoteForInvisibles(layout);
 }
 
-/** One document that kubectl reads back as `value`, with no folding and no anchors. */
-export function dumpYaml(value: Json): string {
+function quoteTrailingSpace(layout: ScalarLayout): void {
+  if (/\s\n$|[^\S\n]$/.test(layout.node.value.slice(-2))) layout.style = SCALAR_STYLE.DOUBLE_QUOTED;
+}
+
+/**
+ * One document that kubectl reads back as `value`, with no folding and no anchors. With `trimmable`, that holds too
+ * when space at the document's end is added or cut.
+ */
+export function dumpYaml(value: Json, { trimmable = false } = {}): string {
   schema ??= createKubectlSchema();
   const scalarStyleRules = Object.values({ ...DEFAULT_SCALAR_STYLE_RULES, doubleQuoteForInvisibles: quoteInvisibles });
+  if (trimmable) scalarStyleRules.push(quoteTrailingSpace);
   return dump(value, {
     schema,
     scalarStyleRules,

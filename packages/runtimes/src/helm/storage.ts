@@ -43,8 +43,9 @@ export function locationOf(id: string): HelmLocation | undefined {
   return apiVersion === API_VERSION && stored ? { kind: stored, namespace, name } : undefined;
 }
 
+/** Helm trims each document and ends it anew, which would alter a block of text that stands last. */
 export function manifestText(objects: Json[]): string {
-  return objects.map((object) => `---\n${dumpYaml(object)}`).join("");
+  return objects.map((object) => `---\n${dumpYaml(object, { trimmable: true })}`).join("");
 }
 
 function objectsIn(document: Json): KubeObject[] {
