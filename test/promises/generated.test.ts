@@ -1,4 +1,5 @@
 import { describe, test } from "vitest";
+import { release } from "../helm/releases.ts";
 import { actions, chart, configMap, deployment, project } from "../rig/index.ts";
 
 const login = `{{- $found := dig "data" "password" "" (lookup "v1" "Secret" .Release.Namespace "login") }}
@@ -32,4 +33,11 @@ describe.concurrent("a checksum of a password that the chart makes once and then
       expect(actions(await shop.plan({ full: true }))).toEqual([]);
     },
   );
+});
+
+test("a looked-up password makes no new revision of a Helm release", async ({ expect }) => {
+  const app = release(login);
+  app.write({ "app/values.yaml": { password: "" } });
+  await app.apply();
+  expect(actions(await app.plan())).toEqual([]);
 });

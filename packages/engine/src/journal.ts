@@ -10,7 +10,6 @@ import {
 } from "@fairlead/model";
 import { isOpen, retained } from "./history.ts";
 import type { Plan } from "./plan.ts";
-import { hasGeneratedChecksums } from "./settled.ts";
 
 const DEFAULT_MAX_HISTORY = 20;
 
@@ -39,7 +38,7 @@ export class Journal {
       commit,
       restores,
       ...(images?.length && { images }),
-      ...(hasGeneratedChecksums(goal.spec) && { generatedChecksums: true }),
+      ...(goal.spec.resources.some(({ unstable }) => unstable) && { generatedChecksums: true }),
       createTime: now,
       modifiedTime: now,
     };

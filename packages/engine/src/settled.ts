@@ -1,6 +1,6 @@
 // A chart that makes a password once and then finds it with `lookup` renders differently after its first release,
 // though nothing was edited: the password stops being random, and so does any checksum of it on a Pod template.
-// The first checksum was taken over another random password, so taking the new one would restart Pods for nothing.
+// Taken for an edit, that would upgrade a Helm release and restart Pods for nothing.
 import {
   equalJson,
   groupBy,
@@ -17,10 +17,6 @@ const CHECKSUM = /^[0-9a-f]{32,}$/;
 
 function isChecksum({ attributes }: Resource, path: IndexPath): boolean {
   return isPodAnnotation(path) && CHECKSUM.test(String(valueAt(attributes, path)));
-}
-
-export function hasGeneratedChecksums({ resources }: Spec): boolean {
-  return resources.some((resource) => resource.unstable?.some((path) => isChecksum(resource, path)));
 }
 
 /** The values that were random `before` and no longer are. Undefined if anything else differs, or one of them does. */
