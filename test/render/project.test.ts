@@ -69,7 +69,9 @@ test("a broken project hides no other, and names must differ", async () => {
   const { projects, errors } = await findProjects(directory);
   expect(projects.map(({ path }) => path)).toEqual(["a", "a/deep"]);
   expect(codes(errors)).toEqual(["invalid-yaml", "duplicate-project", "duplicate-project"]);
-  expect(codes((await findProjects(scratchProject().directory)).errors)).toEqual(["no-project"]);
+  expect((await findProjects(scratchProject().directory)).errors).toEqual([
+    expect.objectContaining({ code: "no-project", message: expect.stringContaining("fairlead init") }),
+  ]);
 });
 
 test("settings fold from project to workspace to target to step", async () => {

@@ -68,7 +68,9 @@ export async function findProjects(
   const errors: Problem[] = [];
   await collect(checkout, start, loaded, errors);
   if (loaded.length + errors.length === 0) {
-    errors.push(problem("no-project", `There is no fairlead.yaml at or below ${directory}.`));
+    errors.push(
+      problem("no-project", `There is no fairlead.yaml at or below ${directory}. \`fairlead init\` writes one.`),
+    );
   }
   const projects: Project[] = [];
   for (const project of loaded) {
