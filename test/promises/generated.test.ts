@@ -35,9 +35,21 @@ describe.concurrent("a checksum of a password that the chart makes once and then
   );
 });
 
-test("a looked-up password makes no new revision of a Helm release", async ({ expect }) => {
+test.concurrent("a looked-up password makes no new revision of a Helm release", async ({ expect }) => {
   const app = release(login);
   app.write({ "app/values.yaml": { password: "" } });
   await app.apply();
   expect(actions(await app.plan())).toEqual([]);
+});
+
+test.concurrent("an edit to what a random value is made from is not hidden by a looked-up password beside it", async ({
+  expect,
+}) => {
+  const app = release(
+    login.replace("\ndata: { ", "\ndata: { token: {{ randAlphaNum (int .Values.length) | b64enc }}, "),
+  );
+  app.write({ "app/values.yaml": { password: "", length: 10 } });
+  await app.use("helm").apply();
+  app.write({ "app/values.yaml": { password: "", length: 20 } });
+  expect(actions(await app.plan())).toEqual(["update Secret/login"]);
 });

@@ -27,7 +27,7 @@ export async function renderedGoal(job: Job, history: History, settings: Setting
   const { latest } = history;
   const [rendered, last] = await Promise.all([
     (job.rendering as Rendering).goalAfter(history),
-    latest?.generatedChecksums && history.specOf(latest.revision),
+    latest?.hasGeneratedValues && history.specOf(latest.revision),
   ]);
   const spec = last ? withSettledValues(rendered.spec, last) : rendered.spec;
   return { operation: "apply", commit: await settings.commit, ...rendered, spec };

@@ -38,7 +38,7 @@ export class Journal {
       commit,
       restores,
       ...(images?.length && { images }),
-      ...(goal.spec.resources.some(({ unstable }) => unstable) && { generatedChecksums: true }),
+      ...(goal.spec.resources.some(({ unstable }) => unstable) && { hasGeneratedValues: true }),
       createTime: now,
       modifiedTime: now,
     };

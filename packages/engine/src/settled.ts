@@ -22,11 +22,16 @@ function isChecksum({ attributes }: Resource, path: IndexPath): boolean {
 /** The values that were random `before` and no longer are. Undefined if anything else differs, or one of them does. */
 function settledIn(now: Resource, before: Resource): IndexPath[] | undefined {
   const random = new Set(now.unstable?.map((path) => path.join()));
-  const settled = (before.unstable ?? []).filter((path) => !random.has(path.join()));
-  const isKept = (path: IndexPath): boolean =>
-    isChecksum(now, path) || equalJson(valueAt(now.attributes, path), valueAt(before.attributes, path));
+  const { unstable = [] } = before;
+  const settled = unstable.filter((path) => !random.has(path.join()));
+  const isKept = (path: IndexPath): boolean => {
+    const key = path.join();
+    if (isChecksum(now, path)) return true;
+    if (random.has(key)) return equalJson(now.shapes?.[key], before.shapes?.[key]);
+    return equalJson(valueAt(now.attributes, path), valueAt(before.attributes, path));
+  };
   const authored = withoutGenerated({ ...before, attributes: now.attributes });
-  const isSame = settled.length + random.size === (before.unstable?.length ?? 0) && settled.every(isKept);
+  const isSame = settled.length + random.size === unstable.length && unstable.every(isKept);
   return isSame && equalJson(authored, withoutGenerated(before)) ? settled : undefined;
 }
 
@@ -52,8 +57,8 @@ export function withSettledValues(spec: Spec, last: Spec): Spec {
       .map(([step]) => step),
   );
   const resources = spec.resources.map((resource) => {
-    const { unstable, generatedLines } = released.get(locatedId(resource)) ?? {};
-    return unstable && steps.has(resource.step) ? { ...resource, unstable, generatedLines } : resource;
+    const { unstable, generatedLines, shapes } = released.get(locatedId(resource)) ?? {};
+    return unstable && steps.has(resource.step) ? { ...resource, unstable, generatedLines, shapes } : resource;
   });
   return { ...spec, resources };
 }

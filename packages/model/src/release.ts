@@ -17,8 +17,8 @@ export interface Release {
   images?: ImageOverride[];
   /** Set when it failed because its run was cancelled or killed. */
   interrupted?: true;
-  /** Its Pod templates have checksums of generated values, so the next plan reads its spec. */
-  generatedChecksums?: true;
+  /** Its spec has values that differ from render to render, so the next plan compares its own with them. */
+  hasGeneratedValues?: true;
   createTime: string;
   modifiedTime: string;
 }
