@@ -1,3 +1,4 @@
+import type { TargetResult } from "@fairlead/model";
 import { appStep, HTTP } from "../platform/apps.ts";
 import { until } from "../promises/until.ts";
 import { Project, type ProjectOptions, spawnFairlead } from "../rig/index.ts";
@@ -37,6 +38,13 @@ export class CanaryApp extends Project {
 
   async reached(percentage: number): Promise<void> {
     await until(() => this.progress.at(-1)?.next.trafficPercentage === percentage);
+  }
+
+  /** With the built CLI. Throws if it fails. */
+  async steer(command: string): Promise<TargetResult> {
+    const { code, json, stdout } = await this.cli([command, "--yes", "--json"]);
+    if (code !== 0) throw new Error(stdout);
+    return json.targets[0];
   }
 
   /** Applies with the built CLI, and kills it once it prints something that `stops` accepts. False if it ended first. */

@@ -1,26 +1,18 @@
 import { afterAll, beforeAll, describe, test } from "vitest";
-import { installDefinitions } from "../rig/definitions.ts";
-import { actions, codes, images, startControlPlane } from "../rig/index.ts";
+import { actions, codes, images } from "../rig/index.ts";
 import { CanaryApp } from "./app.ts";
+import { ROUTERS, startRoutedCluster } from "./routers.ts";
 import { breaches, distinct, witness } from "./witness.ts";
 
 let cluster;
 beforeAll(async () => {
-  cluster = await startControlPlane({ controllers: true });
-  await installDefinitions(cluster, [
-    ["gateway.networking.k8s.io", "HTTPRoute", ["parentRefs", "hostnames", "rules"]],
-    ["networking.istio.io", "VirtualService", ["hosts", "http", "tcp"]],
-  ]);
+  cluster = await startRoutedCluster();
 });
 afterAll(() => cluster?.stop());
 
-const ingress = { hosts: ["api.example"], gateway: { name: "edge" } };
 const weights = (moments) => distinct(moments.map(({ weight }) => weight));
 
-describe.concurrent.for([
-  ["gateway", ["gateway.networking.k8s.io/v1", "HTTPRoute"], { ingress }],
-  ["istio", ["networking.istio.io/v1", "VirtualService"], {}],
-])("a canary by %s weights", { timeout: 240_000 }, ([traffic, router, base]) => {
+describe.concurrent.for(ROUTERS)("a canary by %s weights", { timeout: 240_000 }, ([traffic, router, base]) => {
   test("is never ahead of its ready Pods, with a kill at each step", async ({ expect }) => {
     const app = await CanaryApp.deployed(base, { traffic, interval: "300ms" }, { cluster });
     const replay = await witness(app, router);
