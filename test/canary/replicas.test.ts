@@ -48,6 +48,7 @@ describe.concurrent("a canary by replica ratio", { timeout: 240_000 }, () => {
     const failed = await app.edit({ image: images.crashLoop }).run("apply");
     expect(codes(failed)).toEqual(["release-bad", "unhealthy"]);
     expect(JSON.stringify(failed.errors)).toContain("cannot reach the database");
+    expect((await app.cli(["trace"])).stdout).toMatch(/First failure: Pod\/api-canary-.*CrashLoopBackOff/);
     expect(app.progress.at(-1).next).toMatchObject({
       role: "bad",
       state: "bad",
@@ -59,7 +60,7 @@ describe.concurrent("a canary by replica ratio", { timeout: 240_000 }, () => {
     expect((await app.plan()).warnings.map(({ code }) => code)).toEqual(["release-bad"]);
     expect(codes(await app.run("apply"))).toEqual(["release-bad"]);
     expect((await app.must("releases")).releases).toHaveLength(2);
-    await app.must("resume");
+    await app.steer("resume");
     expect(codes(await app.run("apply"))).toContain("unhealthy");
   });
 
@@ -89,7 +90,7 @@ describe.concurrent("a canary by replica ratio", { timeout: 240_000 }, () => {
     expect(atob((await read("secret/api-key")).data.key)).toBe("old-secret-value");
     expect(JSON.stringify((await read("deployment/api-canary")).spec)).toMatch(/api-key-canary.*api-files-canary/);
 
-    expect((await app.cli(["abort", "--yes"])).code).toBe(0);
+    await app.steer("abort");
     expect(codes(await running)).toEqual(["canary-aborted", "release-bad"]);
     expect([await app.names("configmaps"), await app.names("secrets")]).toEqual([["api-files"], ["api-key"]]);
     expect(codes(await app.run("apply"))).toEqual(["release-bad"]);
@@ -100,13 +101,13 @@ describe.concurrent("a canary by replica ratio", { timeout: 240_000 }, () => {
     const running = app.edit({ image: images.heldRunning }).apply();
     await until(() => app.progress.length > 0);
     await until(async () => (await app.deployments()).some((line) => /^api-canary .* 1$/.test(line)));
-    expect((await app.must("pause")).canaries).toMatchObject([{ paused: true }]);
+    expect((await app.steer("pause")).canaries).toMatchObject([{ paused: true }]);
     await app.cluster.release(app.name, `${images.heldRunning}:1`);
     await until(() => app.progress.some(({ paused, next }) => paused && next.numAvailable === 1));
     expect((await app.must("releases")).canaries).toMatchObject([
       { paused: true, previous: { numDesired: 4 }, next: { numDesired: 1 } },
     ]);
-    await app.must("promote");
+    await app.steer("promote");
     await running;
     expect(await app.deployments()).toEqual([`api ${images.heldRunning}:1 4`]);
     expect((await app.run("pause")).status).toBe("skipped");
@@ -121,7 +122,7 @@ describe.concurrent("a canary by replica ratio", { timeout: 240_000 }, () => {
     await app.edit({ imageTag: "2" }).applyUntil((stderr) => stderr.includes("with 50%"));
     await app.must("pause");
     expect((await app.plan()).warnings.map(({ code }) => code)).toEqual(["canary-paused"]);
-    await app.edit({ imageTag: "3" }).must(command);
+    await app.edit({ imageTag: "3" }).steer(command);
     expect(breaches(replay(), 4)).toEqual([]);
     expect(await app.deployments()).toEqual([left]);
   });

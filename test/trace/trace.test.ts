@@ -154,6 +154,33 @@ describe.concurrent("a trace", () => {
     expect(told).not.toContain("marker");
   });
 
+  test("keeps to its bounds, and keeps the first failure", async ({ expect }) => {
+    const shop = project([deployment("web", images.heldPending, { spec: { replicas: 5 } })]);
+    const applying = shop.cli(["apply", "--yes"]);
+    const held = await until(async () => {
+      const all = await pods(shop);
+      return all.length === 5 && all;
+    });
+    for (let round = 0; round < 110; round++) {
+      const reports = held.map(({ metadata: { namespace, name, uid } }: Untyped) =>
+        shop.cluster.api("POST", `/api/v1/namespaces/${namespace}/events`, {
+          metadata: { name: `${name}.${round}` },
+          involvedObject: { kind: "Pod", namespace, name, uid },
+          type: round === 53 ? "Warning" : "Normal",
+          reason: "Chatter",
+          message: "x".repeat(1000),
+        }),
+      );
+      await Promise.all(reports);
+    }
+    await shop.cluster.release(shop.name, images.heldPending);
+    await applying;
+    const { changes, omitted } = traceOf((await shop.cli(["trace", "--json"])).json.targets[0]);
+    expect([changes.length, changes.filter(({ failure }: Untyped) => failure).length]).toEqual([501, 1]);
+    expect(omitted).toBeGreaterThan(50);
+    expect(Math.max(...story({ changes }).map(({ length }) => length))).toBeLessThan(450);
+  });
+
   test("ends where the project's expression holds", async ({ expect }) => {
     const stateEvaluationExpression = { celExpression: { expression: "object.status.observedGeneration == 1" } };
     const shop = project([deployment("web", images.heldPending)], {

@@ -2,7 +2,7 @@ import type { KubeObject } from "@fairlead/kube";
 import { type Cycle, compileCel, groupBy, type ObjectChange, phrased } from "@fairlead/model";
 import { isStale } from "../health/rules.ts";
 import { describeCreation, describeUpdate, type Words } from "./facts.ts";
-import { identify, type Life, type Recorder, type SeenEvent, type Version } from "./recorder.ts";
+import { identify, type Life, type Recorder, revisionOf, type SeenEvent, type Version } from "./recorder.ts";
 import { compareMoments, Forest, type Moment, referenceOf, uidOf } from "./tree.ts";
 
 /** A `stateEvaluationExpression`. It does not hold while a field that it reads is missing, or the status is stale. */
@@ -26,7 +26,7 @@ export interface Span {
 
 function changeAt(
   object: KubeObject,
-  { revision, time }: Version | SeenEvent,
+  { revision, time }: Pick<Version, "revision" | "time">,
   changeType: ObjectChange["changeType"],
   words: Words,
 ): ObjectChange {
@@ -49,6 +49,18 @@ function versionChanges(object: KubeObject, versions: Version[], existed: boolea
   });
 }
 
+/** Of an object of which nothing was seen but the answer to its creation. */
+export function creationCycle(object: KubeObject, time: number): Cycle {
+  const change = changeAt(object, { revision: revisionOf(object), time }, "Creation", phrased("created"));
+  const objectType = { apiVersion: object.apiVersion, kind: object.kind };
+  return {
+    initialObjectTree: null,
+    objectTree: { primary: change.objectReference },
+    summary: { objectSummaries: [{ objectType, total: 1, changeSummary: { added: 1 } }] },
+    changes: [change],
+  };
+}
+
 /** Cuts a finished recording into one cycle for each root. */
 export class Cycles {
   readonly #recorder: Recorder;
@@ -69,12 +81,13 @@ export class Cycles {
     return lives.sort((one, other) => first(one) - first(other));
   }
 
-  of(identity: string, { from = Infinity, to = Infinity }: Span): Cycle {
+  /** `companion` is the identity of an object that the root does not own, but whose changes are part of its story. */
+  of(identity: string, { from = Infinity, to = Infinity }: Span, companion?: string): Cycle {
     const roots = this.livesOf(identity).map(({ object }) => object as KubeObject);
     const [before, after]: [Moment, Moment] = [{ members: [] }, { members: [] }];
     const changes: ObjectChange[] = [];
     let omitted = 0;
-    for (const object of this.#forest.family(...roots)) {
+    for (const object of this.#forest.family(...roots, ...(this.#byIdentity.get(companion ?? "") ?? []))) {
       const life = this.#lifeOf(object);
       const versions = life.versions.filter(({ revision }) => revision <= to);
       const [first, last] = [versions[0], versions.at(-1)];

@@ -104,7 +104,7 @@ export class Recorder {
     });
   }
 
-  see(object: KubeObject, how?: "found" | "gone"): void {
+  see(object: KubeObject, how?: "found" | "gone", time: number = Date.now()): void {
     const life = this.#lifeOf(uidOf(object));
     const last = life.versions.at(-1);
     let revision = revisionOf(object);
@@ -119,7 +119,7 @@ export class Recorder {
       ...(how && { [how]: true }),
       ...(how !== "gone" && this.ends?.(object) && { ends: true as const }),
     };
-    this.#add(life, life.versions, { revision, time: Date.now(), facts: factsOf(object), ...marks });
+    this.#add(life, life.versions, { revision, time, facts: factsOf(object), ...marks });
   }
 
   /** Why the trace of a root is incomplete. */

@@ -8,6 +8,8 @@ import {
   type Recording,
   type Trace,
 } from "@fairlead/model";
+import { hasCanary } from "../canary/index.ts";
+import { canaryName } from "../canary/routes.ts";
 import { builtInHealth, type Health, hasRule, progressing, READY, runsPods } from "../health/rules.ts";
 import { refOf } from "../item.ts";
 import { OWNER_LABEL } from "../labels.ts";
@@ -15,7 +17,7 @@ import type { Removal } from "../plan/removals.ts";
 import type { StepPlan } from "../plan/steps.ts";
 import type { Survey } from "../plan/survey.ts";
 import { childTypesOf, EVENTS, type Source, sourcesOf } from "./children.ts";
-import { Cycles, compileEnding } from "./cycles.ts";
+import { Cycles, compileEnding, creationCycle } from "./cycles.ts";
 import { identify, Recorder, revisionOf } from "./recorder.ts";
 
 /** Each costs a few watches. */
@@ -60,6 +62,12 @@ function hasController({ object }: Root): boolean {
   return hasRule(object) || childTypesOf(object).length > 0;
 }
 
+/** Its labels are the app's, so the app's watches see it too. */
+function canaryOf({ object }: Root): string | undefined {
+  if (!hasCanary(object)) return undefined;
+  return identify({ ...object, metadata: { ...object.metadata, name: canaryName(object.metadata.name) } });
+}
+
 /** Watches beside a release. Nothing waits for it, and what it fails to read is a gap in the trace. */
 export class ReleaseRecording implements Recording {
   readonly #survey: Survey;
@@ -68,6 +76,9 @@ export class ReleaseRecording implements Recording {
   readonly #watched = new Set<string>();
   /** The revision of each root's first write, by identity. */
   readonly #writes = new Map<string, number>();
+  /** New, unwatched objects that were seen only once. They are most of a first release, and skip the recorder. */
+  readonly #creations = new Map<string, { object: KubeObject; time: number }>();
+  readonly #existing = new Set<string>();
   #badExpression?: string;
   #finished = false;
 
@@ -82,7 +93,10 @@ export class ReleaseRecording implements Recording {
     const namespaces = [...groupBy(controlled, ({ object }) => object.metadata.namespace)];
     for (const [namespace, roots] of namespaces.slice(0, MAX_WATCHED_NAMESPACES)) this.#watch(namespace, roots);
     // Without a change, the plan may have read only an object's metadata.
-    for (const { live, change } of this.#roots) if (live && change) this.#recorder.see(live, "found");
+    for (const { id, live, change } of this.#roots) {
+      if (live) this.#existing.add(identityOf(id));
+      if (live && change) this.#recorder.see(live, "found");
+    }
 
     const { stateEvaluationExpression } = this.#survey.input.target.options.trace ?? {};
     if (!stateEvaluationExpression || this.#watched.size === 0) return;
@@ -95,7 +109,15 @@ export class ReleaseRecording implements Recording {
   }
 
   saw(object: KubeObject, written: boolean): void {
-    if (written && !this.#writes.has(identify(object))) this.#writes.set(identify(object), revisionOf(object));
+    const identity = identify(object);
+    if (written && !this.#writes.has(identity)) {
+      this.#writes.set(identity, revisionOf(object));
+      if (!this.#existing.has(identity) && !this.#watched.has(identity))
+        return void this.#creations.set(identity, { object, time: Date.now() });
+    }
+    const creation = this.#creations.get(identity);
+    if (creation) this.#recorder.see(creation.object, undefined, creation.time);
+    this.#creations.delete(identity);
     this.#recorder.see(object);
   }
 
@@ -113,19 +135,23 @@ export class ReleaseRecording implements Recording {
     return this.#roots.flatMap((root): Trace[] => {
       const identity = identityOf(root.id);
       const failure = failures.get(identity);
+      const creation = this.#creations.get(identity);
+      const lives = creation ? [] : cycles.livesOf(identity);
       // Helm makes its own writes, which only a watch sees.
-      const versions = cycles.livesOf(identity).flatMap((known) => known.versions);
-      const from = this.#writes.get(identity) ?? versions.find(({ found }) => !found)?.revision;
+      const from =
+        this.#writes.get(identity) ?? lives.flatMap(({ versions }) => versions).find(({ found }) => !found)?.revision;
       if (root.change && from === undefined && !failure) return [];
-      const life = cycles.livesOf(identity).at(-1);
+      const life = lives.at(-1);
       const to = life?.versions.find(({ ends, revision }) => ends && revision >= (from ?? Infinity))?.revision;
-      const cycle = cycles.of(identity, { from, to });
+      const cycle = creation
+        ? creationCycle(creation.object, creation.time)
+        : cycles.of(identity, { from, to }, canaryOf(root));
       const lacks = this.#lacksOf(root);
       const state: Pick<Trace, "state" | "message"> = failure
         ? { state: "failed", message: failure }
         : root.change?.action === "delete"
           ? { state: "deleted" }
-          : this.#healthOf(root, life?.object, to !== undefined, errors.length === 0);
+          : this.#healthOf(root, (creation ?? life)?.object, to !== undefined, errors.length === 0);
       return [{ id: root.id, ...state, ...cycle, ...(lacks.length > 0 && { lacks }) }];
     });
   }
