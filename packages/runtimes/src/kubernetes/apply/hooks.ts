@@ -40,7 +40,9 @@ async function bodyOf(item: Item, token: string, survey: Survey, live: KubeObjec
   // A generated password in a hook keeps its value, like any other.
   const { object, kept } = live ? await generatedValuesOf(item, live, true, survey) : { ...item, kept: [] };
   const body = kept.reduce((rest, path) => withValue(rest, path, valueAt(live, path) ?? valueAt(rest, path)), object);
-  return withValue(ownedBy(survey.owner, body), ["metadata", "annotations", HOOK_RUN_ANNOTATION], token);
+  // A Job that removed itself before its end was on record would be run again after a kill.
+  const lasting = removesItself(body) ? withValue(body, TTL, undefined) : body;
+  return withValue(ownedBy(survey.owner, lasting), ["metadata", "annotations", HOOK_RUN_ANNOTATION], token);
 }
 
 async function start(item: Item, token: string, host: HookHost): Promise<Started> {
