@@ -137,10 +137,11 @@ describe.concurrent("the real controllers do what was predicted", () => {
     const edits = await fc.sample(arbitrary, { seed, numRuns: ROUNDS });
     // Each run ends with the deletion of an owner that has children, and that takes its claims along.
     const owning = {
-      Deployment: { paused: false },
-      StatefulSet: { persistentVolumeClaimRetentionPolicy: { whenDeleted: "Delete" } },
+      Deployment: { replicas: 3, paused: false },
+      Job: { suspend: false },
+      StatefulSet: { replicas: 3, persistentVolumeClaimRetentionPolicy: { whenDeleted: "Delete" } },
     }[kind];
-    const last = merged(edits.findLast(Boolean), { spec: owning ? { ...owning, replicas: 3 } : {} });
+    const last = merged(edits.findLast(Boolean), { spec: owning ?? {} });
     for (const workload of [...edits, last, undefined]) {
       shop.set(configMap("stays"), ...(workload ? [workload] : []));
       const { prediction } = (await shop.plan({ allowDelete: true })).changes.find(({ id }) => id.includes(kind)) ?? {};
