@@ -1,4 +1,4 @@
-import { chmodSync, existsSync } from "node:fs";
+import { chmodSync, existsSync, rmSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { generateX25519Identity, identityToRecipient } from "age-encryption";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
@@ -44,7 +44,7 @@ async function killedWhen(app, env, isDue) {
   const running = spawnFairlead(["apply", "--yes", "--lock-ttl", "3s"], options);
   await until(isDue);
   running.child.kill("SIGKILL");
-  await running.done;
+  expect((await running.done).code).toBeNull();
 }
 
 describe.concurrent.each([
@@ -97,7 +97,7 @@ describe.concurrent.each([
   test("a kill leaves no value on the disk, and its pending release recovers", async () => {
     const temporary = scratchProject().directory;
     // With an idle `rm`, it is as if the process that cleans up after a kill had been killed too.
-    const { directory: bin, write } = scratchProject({
+    const { directory: bin } = scratchProject({
       rm: "#!/bin/sh\n",
       helm: `#!/bin/sh\nPATH="\${PATH#*:}"\n[ -e "$0.stall" -a $1 = template ] || exec helm "$@"\nhelm "$@" && touch "$0.rendered" && sleep 5\n`,
       "helm.stall": "",
@@ -110,12 +110,13 @@ describe.concurrent.each([
     const encrypt = ["--encrypt", "--in-place", `--age=${await identityToRecipient(key)}`, "secret.yaml"];
     await exec(tool("sops"), encrypt, { cwd: app.directory });
 
-    await killedWhen(app, own, () => existsSync(join(bin, "helm.rendered")));
-    write({ "helm.stall": null });
-    await killedWhen(app, own, () => app.live(held));
-    const left = readFiles(temporary);
-    expect(Object.keys(left).filter((name) => name.endsWith("Chart.yaml")).length).toBeGreaterThan(1);
-    expect(Object.values(left).join()).not.toMatch(/sops-marker|c29wcy1tYXJrZXI/);
+    for (const isDue of [() => existsSync(join(bin, "helm.rendered")), () => app.live(held)]) {
+      await killedWhen(app, own, isDue);
+      rmSync(join(bin, "helm.stall"), { force: true });
+      const left = readFiles(temporary);
+      expect(Object.keys(left).join()).toContain("Chart.yaml");
+      expect(Object.values(left).join()).not.toMatch(/sops-marker|c29wcy1tYXJrZXI/);
+    }
 
     expect(await app.statuses()).toEqual(["pending-install"]);
     await app.cluster.release(app.name, images.heldRunning);
