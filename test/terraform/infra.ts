@@ -72,6 +72,8 @@ export async function startMoto() {
   };
 }
 
+export const isOpenTofu = program().endsWith("tofu");
+
 export function providers(...names: string[]): string {
   const sources = names.map((name) => `    ${name} = { source = "registry.terraform.io/hashicorp/${name}" }\n`);
   return `terraform {\n  required_providers {\n${sources.join("")}  }\n}\n`;

@@ -9,7 +9,7 @@ import { builtCli } from "../rig/cli.ts";
 import { actions, codes, scratchProject, spawnFairlead } from "../rig/index.ts";
 import { listen } from "../rig/ports.ts";
 import { tool } from "../rig/tools.ts";
-import { data, infra, providers, startMoto, useLocalProviders, wrapper } from "./infra.ts";
+import { data, infra, isOpenTofu, providers, startMoto, useLocalProviders, wrapper } from "./infra.ts";
 
 useLocalProviders();
 
@@ -141,7 +141,7 @@ describe.concurrent("a killed apply", () => {
     expect((await shop.plan()).changes).toEqual([]);
   });
 
-  test("adopts what a killed OpenTofu had created, on another machine too", async () => {
+  test.runIf(isOpenTofu)("adopts what a killed OpenTofu had created, on another machine too", async () => {
     const held = gate("terraform_data.made");
     const shop = infra(data("made") + held.configuration);
     const first = shop.run("apply");

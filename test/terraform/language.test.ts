@@ -2,10 +2,9 @@ import { readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { actions, codes, configMap, scratchProject } from "../rig/index.ts";
-import { data, infra, program, providers, useLocalProviders, wrapper } from "./infra.ts";
+import { data, infra, isOpenTofu, program, providers, useLocalProviders, wrapper } from "./infra.ts";
 
 useLocalProviders();
-const isOpenTofu = program().endsWith("tofu");
 const names = (result) => actions(result).map((action) => action.replace(/ .*\.(?=\w+$)/, " "));
 
 describe.concurrent("a module's own", () => {
