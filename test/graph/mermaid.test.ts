@@ -1,8 +1,11 @@
 import { fileURLToPath } from "node:url";
-import { afterAll, expect, test } from "vitest";
+import { formatMarkdown } from "@fairlead/report";
+import { afterAll, beforeAll, expect, test } from "vitest";
 import { configMap, project } from "../rig/index.ts";
+import { data, useLocalProviders } from "../terraform/infra.ts";
 import { launchBrowser } from "../worker/browser.ts";
 
+beforeAll(useLocalProviders);
 const browser = await launchBrowser();
 afterAll(() => browser.close());
 const page = await browser.newPage();
@@ -50,4 +53,34 @@ test("Mermaid draws every name as it is written", async () => {
   const roles = names.map((name) => `Role${name.replaceAll(" ", "")}`).sort();
   expect(boxes).toEqual(["ConfigMaplate", ...roles]);
   expect(arrows).toEqual(roles.map((label) => `ConfigMaplate > ${label}`));
+});
+
+test("the comment draws a Terraform step that has never been applied", async () => {
+  const files = {
+    "infra/main.tf": `${data("net", 'for_each = toset(["a.b"])')}${data("last", "depends_on = [module.db]")}
+      module "db" {
+        source = "./db"
+        net = terraform_data.net["a.b"].id
+      }
+      ${data("dns", "input = module.db.host")}
+      output "name" { value = terraform_data.dns.id }`,
+    "infra/db/main.tf": `variable "net" {}\n${data("main", "input = var.net")}${data("spare")}output "host" { value = terraform_data.main.id }`,
+  };
+  const steps = [
+    { name: "all", manifests: "k8s" },
+    { name: "infra", terraform: { path: "infra" } },
+  ];
+  const shop = project([configMap("a", { name: "output://infra/name" })], { config: { steps }, files });
+  const { json } = await shop.cli(["plan", "--json"]);
+  const [, chart] = /```mermaid\n([^`]*)```/.exec(formatMarkdown(json, { maxBytes: 60_000, rest: "the log" }));
+  const { arrows } = await drawn(chart);
+  expect(arrows.map((arrow) => arrow.replace(/terraform_data\.?|-create/g, "")).sort()).toEqual([
+    "ConfigMapa > Configurationinfra",
+    "Configurationinfra > dns",
+    "Configurationinfra > last",
+    "dns > module.db.main",
+    "last > module.db.main",
+    "last > module.db.spare",
+    'module.db.main > net["a.b"]',
+  ]);
 });

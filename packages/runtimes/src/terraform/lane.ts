@@ -21,6 +21,7 @@ import {
 } from "@fairlead/model";
 import { applyPlan } from "./apply.ts";
 import { compareConfigurations } from "./configuration.ts";
+import { withoutIndexes } from "./links.ts";
 import { Module } from "./module.ts";
 import type { TerraformHost } from "./runtime.ts";
 import type { State } from "./state.ts";
@@ -161,7 +162,7 @@ export async function reportHealth(
   const reports = spec.resources.map(async (resource): Promise<ResourceHealth[]> => {
     const { id, step } = resource;
     const { state, running } = await inspect(step, host, { backend: host.backend(), masker, signal });
-    const unindexed = groupBy(state.instances, ({ address }) => address.replace(/\[(?:\d+|"(?:[^"\\]|\\.)*")\]/g, ""));
+    const unindexed = groupBy(state.instances, ({ address }) => withoutIndexes(address));
     const instances = state.instances.map(
       ({ type, address, tainted, id: cloudId, dependencies }): ResourceHealth => ({
         id: terraformId(step, type, address),

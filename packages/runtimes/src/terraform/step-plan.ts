@@ -24,6 +24,7 @@ import {
   type ShownPlan,
 } from "./changes.ts";
 import { planRecovering } from "./imports.ts";
+import { linkChanges } from "./links.ts";
 import { Module } from "./module.ts";
 import { pushRefused, refusal } from "./own-backend.ts";
 import type { TerraformHost } from "./runtime.ts";
@@ -126,6 +127,7 @@ async function planFrom(
       errors.push(problem("imported-replaced", message, { id }));
     }
   }
+  linkChanges([...changes.keys()], shown.configuration?.root_module);
   const outputs = outputSides(shown);
   if (outputs && !removed && [...changes.keys()].every(({ action }) => action === "delete")) {
     changes.set({ id: configurationId(step), step, action: "update", ...outputs }, undefined);
