@@ -1,11 +1,18 @@
 import { createServer } from "node:https";
-import { call, callOk, type Endpoint, type Untyped } from "../api.ts";
+import { callOk, call as callOnce, type Endpoint, type Reply, type Untyped } from "../api.ts";
 import { listen } from "../ports.ts";
 import { behaviourOf } from "./images.ts";
 import { podStatus } from "./pod-status.ts";
 import { watch } from "./watch.ts";
 
 const NODES = ["node-1", "node-2"];
+
+/** Throws where the server was only busy, so that the watch tries again. */
+async function call(...request: Parameters<typeof callOnce>): Promise<Reply> {
+  const reply = await callOnce(...request);
+  if (reply.status === 429 || reply.status >= 500) throw new Error(`${request[2]} answered ${reply.status}`);
+  return reply;
+}
 
 /**
  * Stands in for all that a control plane lacks: kubelets, a scheduler, a volume provisioner and a load balancer.
@@ -34,6 +41,8 @@ export async function startKubelet(endpoint: Endpoint, key: string): Promise<str
   void watch(endpoint, "/api/v1/pods", async (pod, deleted) => {
     const id = `${pod.metadata.namespace}/${pod.metadata.name}`;
     if (deleted) return pods.delete(id);
+    // A second attempt may come after a newer event.
+    if (Number(pods.get(id)?.metadata.resourceVersion) > Number(pod.metadata.resourceVersion)) return;
     pods.set(id, pod);
     return sync(pod);
   });
