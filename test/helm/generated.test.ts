@@ -7,6 +7,8 @@ const FIELDS = {
   password: "$password",
   url: 'printf "db://app:%s@%s" $password .Values.host',
   file: 'printf "port = 1\\nkey = %s\\ndsn = %s@%s\\n" (randAlphaNum 12 | b64enc) $password .Values.host',
+  label:
+    'printf "%s.%s" (randAlpha 5 | lower) (.Values.host | trunc 9 | substr 0 8 | abbrev 7 | abbrevboth 0 7) | trunc 63',
   other: "randAlphaNum (int .Values.length)",
   login: 'htpasswd "admin" .Values.login',
   authority: "$ca.Cert",
@@ -46,7 +48,8 @@ describe.each([
     const app = generating(kind, templateOf(FIELDS, '{{- $ca := genCA "authority" 30 }}'));
     const { password } = await app.edit(VALUES);
     expect(await app.edit({ ...VALUES, host: "two" })).toMatchObject({
-      changed: ["file", "url"],
+      changed: ["file", "label", "url"],
+      label: expect.stringMatching(/^[a-z]{5}\.two$/),
       url: `db://app:${password}@two`,
       file: expect.stringContaining(`dsn = ${password}@two`),
     });

@@ -9,6 +9,14 @@ export const STEADY_HELPERS = `
 {{- define "fairlead.pair" -}}
 {{- dict "Cert" (include "fairlead.token" (append . "Cert")) "Key" (include "fairlead.token" (append . "Key")) | toJson -}}
 {{- end -}}
+{{- define "fairlead.cut" -}}
+{{- if regexMatch "(?i)${TOKEN_PATTERN}" (last .) }}{{ toJson . | sha256sum }}${TOKEN_MARK}
+{{- else if eq (first .) "trunc" }}{{ trunc (index . 1) (last .) }}
+{{- else if eq (first .) "abbrev" }}{{ abbrev (index . 1) (last .) }}
+{{- else if eq (first .) "substr" }}{{ substr (index . 1) (index . 2) (last .) }}
+{{- else }}{{ abbrevboth (index . 1) (index . 2) (last .) }}
+{{- end -}}
+{{- end -}}
 `;
 
 // Raw strings, since the template may itself stand in a quoted YAML value.
@@ -18,6 +26,8 @@ const STAND_INS: [RegExp, string][] = [
   [/^randInt$/, " | toJson | adler32sum | atoi"],
   [/^(?:rand(?:Alpha|AlphaNum|Ascii|Numeric|Bytes)|shuffle|htpasswd|bcrypt|encryptAES|genPrivateKey)$/, TEXT],
   [/^(?:gen(?:CA|SelfSignedCert|SignedCert)(?:WithKey)?|buildCustomCert)$/, " | include `fairlead.pair` | fromJson"],
+  // A token is longer than most values, and would push what is written after it over the edge.
+  [/^(?:trunc|substr|abbrev|abbrevboth)$/, " | include `fairlead.cut`"],
 ];
 /** These take no arguments, so they may stand anywhere. */
 const CONSTANTS = new Map([
