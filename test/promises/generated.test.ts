@@ -35,6 +35,18 @@ describe.concurrent("a checksum of a password that the chart makes once and then
   );
 });
 
+test.concurrent.for(["helm", "helmRelease"])(
+  "a %s step takes an edit that shows only in the checksum of a looked-up password",
+  async (kind, { expect }) => {
+    const sum = "{{ print (include (print .Template.BasePath `/login.yaml`) .) .Values.restart | sha256sum }}";
+    const app = release([deployment("web", {}, { spec: { template: { metadata: { annotations: { sum } } } } })]);
+    app.write({ "app/templates/login.yaml": login });
+    const use = (restart) => app.use(kind, { values: { password: "", restart } });
+    await use(1).apply({ wait: false });
+    expect(actions(await use(2).plan())).toEqual(["update Deployment/web"]);
+  },
+);
+
 test.concurrent("a looked-up password makes no new revision of a Helm release", async ({ expect }) => {
   const app = release(login);
   app.write({ "app/values.yaml": { password: "" } });

@@ -51,8 +51,12 @@ export function withSettledValues(spec: Spec, last: Spec): Spec {
   const released = new Map(last.resources.map((resource) => [locatedId(resource), resource]));
   const byStep = ({ resources }: Spec): Map<string, Resource[]> => groupBy(resources, ({ step }) => step);
   const before = byStep(last);
+  const inputsOf = ({ steps }: Spec, step: string): string | undefined =>
+    steps.find(({ name }) => name === step)?.chartInputs;
   const steps = new Set(
     [...byStep(spec)]
+      // An edit may show in a checksum alone.
+      .filter(([step]) => inputsOf(spec, step) === inputsOf(last, step))
       .filter(([step, own]) => own.length === before.get(step)?.length && hasOnlySettled(own, released))
       .map(([step]) => step),
   );

@@ -67,6 +67,8 @@ export interface Step extends Lane {
   options: StepOptions;
   /** Present when the step's Helm values hold references. */
   recipe?: Recipe;
+  /** A digest of its chart and values, where the chart may look up what it once generated. */
+  chartInputs?: string;
   /** Present when its type is `Helm`. */
   helmRelease?: HelmRelease;
 }

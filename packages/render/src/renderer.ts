@@ -142,13 +142,14 @@ export class Renderer {
     const settled = (await Promise.all(settling)).filter((part) => part !== undefined);
     throwIfAny([...errors, ...settled.flatMap((part) => part.errors)]);
     const steps = rendered.map(
-      ({ name, dependsOn, options, labels, context, recipe, type, helmRelease }): Step => ({
+      ({ name, dependsOn, options, labels, context, recipe, chartInputs, type, helmRelease }): Step => ({
         name,
         dependsOn,
         options,
         ...labels,
         ...(type && { type }),
         ...(context && { context }),
+        ...(chartInputs && { chartInputs }),
         ...(helmRelease && { helmRelease }),
         ...(recipe && { recipe: { ...recipe, context } }),
       }),

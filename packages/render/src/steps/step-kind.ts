@@ -81,6 +81,7 @@ export interface StepOutput {
   /** The default for these manifests, in place of the target's. */
   namespace?: string;
   recipe?: Recipe;
+  chartInputs?: string;
   /** Default: Kubernetes. */
   type?: ResourceType;
   helmRelease?: HelmRelease;

@@ -25,7 +25,7 @@ import { encodeChartFiles } from "../helm/chart-files.ts";
 import { type Job, jobOf } from "../helm/job.ts";
 import { isHook } from "../helm/output.ts";
 import { helmMajorVersion } from "../helm/program.ts";
-import { renderStep } from "../helm/render.ts";
+import { chartInputsOf, renderStep } from "../helm/render.ts";
 import { valuesOf } from "../helm/values.ts";
 import type { StepContext, StepOutput } from "../step-kind.ts";
 import { type HelmReleaseConfig, operationSchema } from "./schema.ts";
@@ -115,5 +115,6 @@ export async function renderRelease(config: HelmReleaseConfig, context: StepCont
     options: operationSchema.parse(config),
   };
   const applied = config.disableWebhooks ? manifests.filter((manifest) => !isHook(manifest)) : manifests;
-  return { manifests: applied, namespace: job.namespace, recipe, type: "Helm", helmRelease };
+  const chartInputs = chartInputsOf(authored);
+  return { manifests: applied, namespace: job.namespace, recipe, chartInputs, type: "Helm", helmRelease };
 }

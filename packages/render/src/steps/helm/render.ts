@@ -1,5 +1,6 @@
-import { fail, problem, type Recipe } from "@fairlead/model";
+import { digest, fail, problem, type Recipe } from "@fairlead/model";
 import type { StepContext, StepOutput } from "../step-kind.ts";
+import { fingerprintOf } from "./archive.ts";
 import { withSecrets } from "./decrypted.ts";
 import { type Job, jobOf } from "./job.ts";
 import { agreed } from "./origin.ts";
@@ -23,6 +24,10 @@ function chartConfigOf(config: HelmConfig): ChartConfig {
   };
 }
 
+export function chartInputsOf({ traits, chart, values }: Job): string | undefined {
+  return traits.looksUp && traits.varies ? digest(fingerprintOf(chart.files) + values.text) : undefined;
+}
+
 /** For both kinds of Helm step. */
 export async function renderStep(job: Job, context: StepContext): Promise<Rendering & { recipe?: Recipe }> {
   const { name, place } = context;
@@ -42,5 +47,5 @@ export async function renderChart(config: HelmConfig, context: StepContext): Pro
     debug: config.helm_chart_debug,
   };
   const { manifests, recipe } = await renderStep(job, context);
-  return { manifests, namespace: job.namespace, recipe };
+  return { manifests, namespace: job.namespace, recipe, chartInputs: chartInputsOf(job) };
 }
