@@ -42,7 +42,7 @@ export function isRestorable({ phase, operation }: Release): boolean {
 }
 
 /** The release that a rollback returns to when it is given none. */
-export function previousRelease({ ledger, latest, unfinished }: History): Release | undefined {
+function previousRelease({ ledger, latest, unfinished }: History): Release | undefined {
   const retried = unfinished && ledger.releases.find(({ revision }) => revision === unfinished.restores);
   return retried ?? ledger.releases.findLast((release) => release !== latest && isRestorable(release));
 }

@@ -3,5 +3,5 @@ export { GitCheckout, gitCredentials } from "./git-checkout.ts";
 export { handle } from "./handle.ts";
 export { getPull } from "./history.ts";
 export { type Flow, type Host, type Job, type Outcome, publishFailure } from "./job.ts";
-export { type Connection, Repository, repositoryId } from "./repository.ts";
+export { Repository, repositoryId } from "./repository.ts";
 export { type Payload, type Trigger, triggerOf } from "./trigger.ts";

@@ -42,18 +42,30 @@ export class ApiError extends FairleadError {
   }
 }
 
+export function hasStatus(error: unknown, status: number): error is ApiError {
+  return error instanceof ApiError && error.status === status;
+}
+
+/** Falls back to `otherwise` where the identity may not read. For look-ups that only refine an answer. */
+export function unlessForbidden<T>(otherwise: T): (error: unknown) => T {
+  return (error) => {
+    if (hasStatus(error, 403)) return otherwise;
+    throw error;
+  };
+}
+
 /** True only when the API server itself says so: a proxy's bare 404 proves nothing. */
 export function isNotFound(error: unknown): error is ApiError {
-  return error instanceof ApiError && error.status === 404 && error.reason === "NotFound";
+  return hasStatus(error, 404) && error.reason === "NotFound";
 }
 
 export function isConflict(error: unknown): error is ApiError {
-  return error instanceof ApiError && error.status === 409;
+  return hasStatus(error, 409);
 }
 
 /** A list's continue token or a watch's resource version has left the server's history. */
 export function isExpired(error: unknown): error is ApiError {
-  return error instanceof ApiError && error.status === 410;
+  return hasStatus(error, 410);
 }
 
 export function parseStatus(body: string, contentType: string | undefined): Status {

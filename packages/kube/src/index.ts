@@ -1,4 +1,4 @@
-export { ApiError, isConflict, isNotFound, type StatusCause } from "./api-error.ts";
+export { ApiError, hasStatus, isConflict, isNotFound, unlessForbidden } from "./api-error.ts";
 export { Cluster, FIELD_MANAGER } from "./cluster.ts";
 export { Clusters } from "./clusters.ts";
 export * from "./core-types.ts";

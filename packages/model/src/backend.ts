@@ -61,3 +61,6 @@ export interface Backend {
   /** Frees the lock whoever holds it. Returns that holder, if there was one. */
   breakLock(): Promise<string | undefined>;
 }
+
+/** Holds the age key of a backend outside the cluster. */
+export const BACKEND_KEY_VARIABLE = "FAIRLEAD_BACKEND_KEY";

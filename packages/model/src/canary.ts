@@ -47,7 +47,7 @@ export interface CanaryStatus {
   next: AppRelease;
 }
 
-export const CANARY_COMMANDS = ["pause", "promote", "abort"] as const;
+const CANARY_COMMANDS = ["pause", "promote", "abort"] as const;
 export type CanaryCommand = (typeof CANARY_COMMANDS)[number];
 
 export function isCanaryCommand(command: string): command is CanaryCommand {

@@ -14,4 +14,4 @@ export { type Policy, parsePolicies } from "./policies.ts";
 export { findProjects } from "./project/find.ts";
 export { type Project, previewOf, settingsOf } from "./project/load.ts";
 export { readValidFile } from "./project/settings-file.ts";
-export { Renderer, type RendererOptions } from "./renderer.ts";
+export { Renderer } from "./renderer.ts";

@@ -50,7 +50,7 @@ async function runAll(
   return all;
 }
 
-export async function flowOf(context: JobContext, assignment: Assignment): Promise<Flow> {
+async function flowOf(context: JobContext, assignment: Assignment): Promise<Flow> {
   const { github, signal, url, id } = context;
   const { deployments, copy, identity, command, comment, preview, only, request } = assignment;
   return {

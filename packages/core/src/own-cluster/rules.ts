@@ -1,8 +1,6 @@
-import { digest, FairleadError, fail, type Target } from "@fairlead/model";
+import { BACKEND_KEY_VARIABLE, digest, FairleadError, fail, type Target } from "@fairlead/model";
 
 // A target that creates its cluster must work before that exists, and after it is gone.
-
-const KEY_VARIABLE = "FAIRLEAD_BACKEND_KEY";
 
 /** Refuses settings that would keep anything in the cluster. Returns the key of the target's seals. */
 export function requireOutside({ backend }: Target): string {
@@ -10,8 +8,9 @@ export function requireOutside({ backend }: Target): string {
   if (backend.type === "kubernetes") {
     fail("backend-inside", `${lead} its releases cannot be kept there. Give it an s3, oss or local backend.`);
   }
-  const key = process.env[KEY_VARIABLE]?.trim();
-  if (!key) fail("backend-key-missing", `${lead} its key cannot be kept there. Set ${KEY_VARIABLE}, from age-keygen.`);
+  const key = process.env[BACKEND_KEY_VARIABLE]?.trim();
+  if (!key)
+    fail("backend-key-missing", `${lead} its key cannot be kept there. Set ${BACKEND_KEY_VARIABLE}, from age-keygen.`);
   return digest(`seal ${key}`);
 }
 

@@ -6,8 +6,8 @@ import { stringsIn } from "../values.ts";
 
 /** Safe unquoted in a URL, a shell and SQL. */
 const ALPHABET = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789";
-export const MIN_SECRET_LENGTH = 12;
-export const MAX_SECRET_LENGTH = 4096;
+const MIN_SECRET_LENGTH = 12;
+const MAX_SECRET_LENGTH = 4096;
 
 /** Makes random values, and marks where they went, so that the runtime keeps the ones that are live. */
 export class GeneratedSecrets {

@@ -1,3 +1,4 @@
+import { hasStatus } from "@fairlead/kube";
 import {
   type ApplyContext,
   FairleadError,
@@ -17,7 +18,6 @@ import { CRD, JOB } from "../kubernetes/kinds.ts";
 import { intentFor, saltOf } from "../kubernetes/plan/intent.ts";
 import { type Outcome, provenRecord } from "../kubernetes/plan/outcome.ts";
 import type { Survey } from "../kubernetes/plan/survey.ts";
-import { hasStatus } from "../kubernetes/refusal.ts";
 import { namespaceObject } from "./foundations.ts";
 import { type Found, holdsAll, readLive } from "./observe.ts";
 import type { ReleasePlan } from "./plan-step.ts";

@@ -1,9 +1,8 @@
-import type { Cluster, KubeObject } from "@fairlead/kube";
+import { type Cluster, type KubeObject, unlessForbidden } from "@fairlead/kube";
 import { formatId, identityOf, type PlanInput, type Resource, type Spec } from "@fairlead/model";
 import { refOf } from "../kubernetes/item.ts";
 import { NAMESPACE } from "../kubernetes/kinds.ts";
 import { TARGET_STEP } from "../kubernetes/plan/objects.ts";
-import { unlessForbidden } from "../kubernetes/refusal.ts";
 import { isFromCrds, withHelmMarks } from "./marks.ts";
 
 export function namespaceObject(name: string): KubeObject {

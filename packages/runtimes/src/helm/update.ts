@@ -1,4 +1,4 @@
-import { ApiError, FIELD_MANAGER, type KubeObject, type ManagedFieldsEntry } from "@fairlead/kube";
+import { ApiError, FIELD_MANAGER, hasStatus, type KubeObject, type ManagedFieldsEntry } from "@fairlead/kube";
 import { equalJson, groupKind, identityOf, type JsonObject, valueAt, withValue } from "@fairlead/model";
 import { type Claim, claimFields } from "../kubernetes/fields/claim.ts";
 import { type Intent, settle } from "../kubernetes/fields/ownership.ts";
@@ -6,7 +6,6 @@ import type { Item } from "../kubernetes/item.ts";
 import { API_SERVICE, CUSTOM_TIER, tierOf } from "../kubernetes/kinds.ts";
 import { type Call, type Prelude, type Preview, previewUpdate, sendPrelude } from "../kubernetes/plan/preview.ts";
 import type { UpdateRequest } from "../kubernetes/plan/survey.ts";
-import { hasStatus } from "../kubernetes/refusal.ts";
 import { visible } from "../kubernetes/visible.ts";
 import type { Release } from "./release.ts";
 import { threeWayPatch } from "./three-way.ts";

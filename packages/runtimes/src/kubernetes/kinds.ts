@@ -11,6 +11,10 @@ export const WEBHOOK_CONFIGURATIONS = [
   "ValidatingWebhookConfiguration.admissionregistration.k8s.io",
 ];
 
+/** Of a workload. */
+export const TEMPLATE = ["spec", "template"];
+export const REPLICAS = ["spec", "replicas"];
+
 const BUILT_IN_GROUPS = /^(|apps|batch|policy|autoscaling|(?!gateway\.|snapshot\.)[a-z.]+\.k8s\.io)$/;
 
 /** A step writes these groups in turn, each group at once. Pruning goes through them backwards. */

@@ -1,4 +1,4 @@
-import { ApiError } from "@fairlead/kube";
+import { ApiError, hasStatus } from "@fairlead/kube";
 import { type Problem, problem, problemsOf, type Resource } from "@fairlead/model";
 
 const IMMUTABLE =
@@ -18,20 +18,8 @@ export function immutableFields({ causes }: ApiError): string[] {
   return [...new Set(causes.filter(({ message }) => IMMUTABLE.test(message)).map(({ field }) => field ?? ""))];
 }
 
-export function hasStatus(error: unknown, status: number): error is ApiError {
-  return error instanceof ApiError && error.status === status;
-}
-
 export function isForbiddenByRbac(error: unknown): error is ApiError {
   return hasStatus(error, 403) && /cannot \w+ resource/.test(error.serverMessage);
-}
-
-/** Falls back to `otherwise` where the identity may not read. For look-ups that only refine an answer. */
-export function unlessForbidden<T>(otherwise: T): (error: unknown) => T {
-  return (error) => {
-    if (hasStatus(error, 403)) return otherwise;
-    throw error;
-  };
 }
 
 /** The server quotes the offending value, which can be a whole Pod template or a Secret's bytes. */

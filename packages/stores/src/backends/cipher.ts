@@ -1,9 +1,7 @@
-import { fail } from "@fairlead/model";
+import { BACKEND_KEY_VARIABLE, fail } from "@fairlead/model";
 import { Decrypter, Encrypter, generateX25519Identity, identityToRecipient } from "age-encryption";
 import { fromEnvironment } from "../remote.ts";
 import type { ClusterNote } from "./cluster-note.ts";
-
-const KEY_VARIABLE = "FAIRLEAD_BACKEND_KEY";
 
 export interface Cipher {
   seal(data: Buffer): Promise<Buffer>;
@@ -34,8 +32,8 @@ async function keysOf(text: string, source: string): Promise<Keys> {
 
 /** Encrypts with the key in the environment or else the one in `note`, which the first write makes. */
 export function ageCipher(note: () => ClusterNote): Cipher {
-  const given = fromEnvironment(KEY_VARIABLE);
-  const source = (): string => (given ? KEY_VARIABLE : note().label);
+  const given = fromEnvironment(BACKEND_KEY_VARIABLE);
+  const source = (): string => (given ? BACKEND_KEY_VARIABLE : note().label);
   let found: Promise<Keys | undefined> | undefined;
   let made: Promise<Keys> | undefined;
   const find = async (): Promise<Keys | undefined> => {
@@ -65,7 +63,7 @@ export function ageCipher(note: () => ClusterNote): Cipher {
     },
     async open(data, owner) {
       const known = await keys();
-      const remedy = `Restore the key that wrote them, or put it in ${KEY_VARIABLE}.`;
+      const remedy = `Restore the key that wrote them, or put it in ${BACKEND_KEY_VARIABLE}.`;
       if (!known)
         fail("backend-key-missing", `The releases of ${owner} are encrypted, and ${source()} is missing. ${remedy}`);
       try {

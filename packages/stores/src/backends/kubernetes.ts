@@ -1,10 +1,10 @@
 import {
   type Address,
-  ApiError,
   type ApiType,
   type CallOptions,
   type Cluster,
   FIELD_MANAGER,
+  hasStatus,
   isConflict,
   isNotFound,
   type KubeObject,
@@ -164,7 +164,7 @@ export class KubernetesStore implements RecordStore {
     try {
       return await work;
     } catch (error) {
-      if (!(error instanceof ApiError) || error.status !== 403) throw error;
+      if (!hasStatus(error, 403)) throw error;
       fail(
         "backend-forbidden",
         `The releases of ${this.label} are out of reach: ${error.serverMessage}. Grant access to Secrets and Leases ` +

@@ -30,7 +30,7 @@ export interface Surroundings {
   allow?: Allowance;
 }
 
-export function localPath(path: string | undefined, directory: string): string {
+function localPath(path: string | undefined, directory: string): string {
   return resolve(directory, (path ?? join("~", ".fairlead", "releases")).replace(/^~(?=[/\\]|$)/, homedir));
 }
 

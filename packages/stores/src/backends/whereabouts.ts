@@ -1,4 +1,4 @@
-import { ApiError, type KubeObject, SECRET_TYPE } from "@fairlead/kube";
+import { type KubeObject, SECRET_TYPE, unlessForbidden } from "@fairlead/kube";
 import {
   type Backend,
   type BackendConfig,
@@ -28,9 +28,7 @@ function placeOf({ type, configs }: BackendConfig): string {
 }
 
 /** An identity that keeps its releases outside the cluster need have no rights to Secrets there. */
-function unlessForbidden(error: unknown): undefined {
-  if (!(error instanceof ApiError && error.status === 403)) throw error;
-}
+const withoutRights = unlessForbidden(undefined);
 
 /**
  * The cluster always knows where a target's releases are: it holds either the ledger or a note of the backend. So a
@@ -85,8 +83,7 @@ export class Whereabouts {
   async #secretsOf(target: TargetRef): Promise<KubeObject[]> {
     const options = { labelSelector: `${STORE_LABEL}=${namingOf(target).id}`, metadataOnly: true };
     const list = async (namespace?: string): Promise<KubeObject[] | undefined> =>
-      (await this.#surroundings.cluster().list({ type: SECRET_TYPE, namespace }, options).catch(unlessForbidden))
-        ?.items;
+      (await this.#surroundings.cluster().list({ type: SECRET_TYPE, namespace }, options).catch(withoutRights))?.items;
     const likely = [...new Set([releaseNamespace(this.#config), DEFAULT_BACKEND_NAMESPACE])];
     return (await list()) ?? (await Promise.all(likely.map(list))).flatMap((items) => items ?? []);
   }
@@ -120,8 +117,8 @@ export class Whereabouts {
     // The note comes after the ledger and goes before it, so that no kill leaves it pointing at nothing.
     const [writeLedger, erase] = [lock.writeLedger.bind(lock), lock.erase.bind(lock)];
     return Object.assign(lock, {
-      writeLedger: (ledger) => writeLedger(ledger).then(() => write().catch(unlessForbidden)),
-      erase: () => remove().catch(unlessForbidden).then(erase),
+      writeLedger: (ledger) => writeLedger(ledger).then(() => write().catch(withoutRights)),
+      erase: () => remove().catch(withoutRights).then(erase),
     } satisfies Partial<Lock>);
   }
 }

@@ -17,7 +17,7 @@ import {
 const SYNTAX = /^ref:\/\/([^?#]+)(?:\?version=([^&#]+))?$/;
 
 /** Of several segments the last is the property. An empty last one names a whole secret whose name has slashes. */
-export function parseSecretRef(reference: string): SecretRef {
+function parseSecretRef(reference: string): SecretRef {
   const refuse = (): never =>
     fail(
       "bad-reference",

@@ -49,7 +49,7 @@ export function keeping(...attributes: string[]): { lifecycle: object } {
 }
 
 /** Unique in an account, and valid wherever AWS takes a name. */
-export function cloudName({ project, target, name }: AwsRequest): string {
+function cloudName({ project, target, name }: AwsRequest): string {
   const words = [project, target, name].join("-").toLowerCase();
   const slug = (words.replace(/^[^a-z]+/, "").match(/[a-z\d]+/g) ?? ["fairlead"]).join("-");
   return `${slug.slice(0, 29).replace(/-$/, "")}-${digest(JSON.stringify([project, target, name])).slice(0, 6)}`;

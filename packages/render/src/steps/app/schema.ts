@@ -160,7 +160,7 @@ const dependencySchema = z.strictObject({
 
 const { env, resources, scale } = defaultsSchema.shape;
 
-export const overrideSchema = z.strictObject({
+const overrideSchema = z.strictObject({
   name: z.string().describe("A target, a group of targets, or `preview`."),
   ...overridable.shape,
   ingress: ingressSchema.partial().nullable().optional().describe("Merged over the app's. Null for none."),
@@ -212,5 +212,4 @@ export const appSchema = z.strictObject({
 export type WrittenApp = z.infer<typeof appSchema>;
 export type Dependency = z.infer<typeof dependencySchema>;
 export type AppSecret = z.infer<typeof secretSchema>;
-export type AppFile = z.infer<typeof fileSchema>;
 export type Scale = z.infer<typeof scaleSchema>;

@@ -1,10 +1,9 @@
-import { type KubeObject, POD_TYPE } from "@fairlead/kube";
+import { type KubeObject, POD_TYPE, unlessForbidden } from "@fairlead/kube";
 import { groupKind, memo, valueAt } from "@fairlead/model";
 import { configurationUsedBy, mayBelongTo } from "../health/pods.ts";
 import { runsPods } from "../health/rules.ts";
 import type { Outcome } from "../plan/outcome.ts";
 import type { Survey } from "../plan/survey.ts";
-import { unlessForbidden } from "../refusal.ts";
 
 /**
  * Finds a running Pod that could not restart without a ConfigMap or Secret that has left the spec. A rollout that

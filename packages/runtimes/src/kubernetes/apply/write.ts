@@ -1,4 +1,4 @@
-import { type Address, ApiError, type KubeObject, pause } from "@fairlead/kube";
+import { type Address, ApiError, hasStatus, type KubeObject, pause } from "@fairlead/kube";
 import { type ApplyContext, fail, type ResourceRecord } from "@fairlead/model";
 import { settle } from "../fields/ownership.ts";
 import { ownedBy } from "../item.ts";
@@ -6,10 +6,10 @@ import { type PlannedIntent, saltOf } from "../plan/intent.ts";
 import { type Outcome, provenRecord } from "../plan/outcome.ts";
 import { type Call, sendPrelude } from "../plan/preview.ts";
 import type { Survey } from "../plan/survey.ts";
-import { hasStatus, isForbiddenByRbac } from "../refusal.ts";
+import { isForbiddenByRbac } from "../refusal.ts";
 import { deleteExactly, untilGone } from "./patience.ts";
 
-const CONFLICT_TRIES = 8;
+export const CONFLICT_TRIES = 8;
 const SETTLING_PAUSES_MS = [50, 100, 200, 400, 800, 1600, 1600];
 
 export interface Written {

@@ -1,4 +1,4 @@
-import type { Address, Cluster, KubeObject } from "@fairlead/kube";
+import { type Address, type Cluster, hasStatus, type KubeObject } from "@fairlead/kube";
 import {
   type CanaryCommand,
   equalJson,
@@ -11,10 +11,10 @@ import {
   type TargetEvent,
   valueAt,
 } from "@fairlead/model";
+import { CONFLICT_TRIES } from "../apply/write.ts";
 import { isStale } from "../health/rules.ts";
 import { refOf } from "../item.ts";
 import { CANARY_REQUEST_ANNOTATION, CANARY_STATE_ANNOTATION } from "../labels.ts";
-import { hasStatus } from "../refusal.ts";
 import { listAt } from "../visible.ts";
 import type { Fleet } from "./arithmetic.ts";
 import { CANARY_OF_LABEL, VIRTUAL_SERVICE } from "./objects.ts";
@@ -24,7 +24,6 @@ import { type CanaryState, type RampState, requestOf, stateOf } from "./state.ts
 const DEPLOYMENT_TYPE = { apiVersion: "apps/v1", kind: "Deployment", plural: "deployments", namespaced: true };
 /** Not the manager of applies, which would take the annotations in and then drop them. */
 const STATE_MANAGER = "fairlead-canary";
-const CONFLICT_TRIES = 8;
 
 export interface Access {
   cluster: Cluster;

@@ -1,4 +1,4 @@
-import type { KubeObject } from "@fairlead/kube";
+import { type KubeObject, unlessForbidden } from "@fairlead/kube";
 import {
   type CanaryStrategy,
   digest,
@@ -15,20 +15,17 @@ import {
 } from "@fairlead/model";
 import { settle } from "../fields/ownership.ts";
 import { HASH_SEPARATOR, hashOf, type Item, ownedBy, refOf } from "../item.ts";
+import { REPLICAS, TEMPLATE } from "../kinds.ts";
 import type { Outcome } from "../plan/outcome.ts";
 import { usedBy } from "../plan/restarts.ts";
 import { scaledBy, scaleKey } from "../plan/supplies.ts";
 import type { Survey } from "../plan/survey.ts";
-import { unlessForbidden } from "../refusal.ts";
 import { buildOf, podsOf } from "./app.ts";
 import { stepsOf } from "./arithmetic.ts";
 import { authorizationFor } from "./login.ts";
 import { CANARY_OF_LABEL, canaryDeployment, configCopy, sideServices, virtualService } from "./objects.ts";
 import { routesTo } from "./routes.ts";
 import { type RampState, requestOf, stateOf } from "./state.ts";
-
-const TEMPLATE = ["spec", "template"];
-const REPLICAS = ["spec", "replicas"];
 
 export interface PlannedRamp {
   strategy: CanaryStrategy;

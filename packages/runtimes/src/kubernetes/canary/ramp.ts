@@ -1,4 +1,4 @@
-import { type KubeObject, POD_TYPE, pause } from "@fairlead/kube";
+import { type KubeObject, POD_TYPE, pause, unlessForbidden } from "@fairlead/kube";
 import {
   type ApplyContext,
   type AppRelease,
@@ -15,7 +15,6 @@ import { currentTroubles } from "../health/diagnose.ts";
 import { mayBelongTo } from "../health/pods.ts";
 import { Waiter } from "../health/wait.ts";
 import { type Item, refOf } from "../item.ts";
-import { unlessForbidden } from "../refusal.ts";
 import { listAt } from "../visible.ts";
 import { fleetOf, type LiveApp, type Sighting } from "./app.ts";
 import { allot, canaryPods, stepsOf } from "./arithmetic.ts";

@@ -1,8 +1,7 @@
-import type { Address, ApiType, Cluster, KubeObject } from "@fairlead/kube";
+import { type Address, type ApiType, type Cluster, type KubeObject, unlessForbidden } from "@fairlead/kube";
 import { compileCel, groupOf, memo, problemsOf } from "@fairlead/model";
 import { type Item, selects } from "../item.ts";
 import { CUSTOM_TIER, tierOf } from "../kinds.ts";
-import { unlessForbidden } from "../refusal.ts";
 import { listAt } from "../visible.ts";
 import {
   builtInHealth,

@@ -1,9 +1,8 @@
-import { type Address, type Cluster, type KubeObject, POD_TYPE, pause } from "@fairlead/kube";
+import { type Address, type Cluster, type KubeObject, POD_TYPE, pause, unlessForbidden } from "@fairlead/kube";
 import { type ApplyContext, fail, type Masker, valueAt } from "@fairlead/model";
 import type { Item } from "../item.ts";
 import { removesItself } from "../kinds.ts";
 import { OWNER_LABEL } from "../labels.ts";
-import { unlessForbidden } from "../refusal.ts";
 import { currentTroubles, diagnose } from "./diagnose.ts";
 import { type Judge, Judges } from "./judge.ts";
 import { configurationUsedBy, type Trouble } from "./pods.ts";

@@ -14,12 +14,11 @@ import { byKey, itemSegment } from "../fields/by-key.ts";
 import { otherManagers } from "../fields/managers.ts";
 import type { Intent } from "../fields/ownership.ts";
 import { type Item, ownedBy, ownerLabelOf, selects } from "../item.ts";
+import { REPLICAS } from "../kinds.ts";
 import { RELEASE_NAME_ANNOTATION } from "../labels.ts";
 import { lastApplied } from "../secrets.ts";
 import { generatedValuesOf } from "./generated.ts";
 import type { Survey } from "./survey.ts";
-
-const REPLICAS = ["spec", "replicas"];
 
 function isInHelmRelease({ metadata }: KubeObject): boolean {
   return metadata.annotations?.[RELEASE_NAME_ANNOTATION] !== undefined;

@@ -1,7 +1,6 @@
-import type { Address, Cluster, KubeObject } from "@fairlead/kube";
+import { type Address, type Cluster, type KubeObject, unlessForbidden } from "@fairlead/kube";
 import { groupBy, type Masker, memo, type ObjectRef } from "@fairlead/model";
 import { OWNER_LABEL } from "../labels.ts";
-import { unlessForbidden } from "../refusal.ts";
 import { learnSecretValues } from "../secrets.ts";
 
 /** A list makes the server read the whole collection, other people's objects too. For a few, gets are cheaper. */

@@ -1,8 +1,8 @@
-import { type KubeObject, NAMESPACE_TYPE } from "@fairlead/kube";
+import { type KubeObject, NAMESPACE_TYPE, unlessForbidden } from "@fairlead/kube";
 import { digest, formatId, groupBy, identityOf, memo, type Resource, type Step } from "@fairlead/model";
 import { type Item, itemOf, refOf } from "../item.ts";
 import { NAMESPACE } from "../kinds.ts";
-import { problemsAbout, unlessForbidden } from "../refusal.ts";
+import { problemsAbout } from "../refusal.ts";
 import { dryRunCall } from "./create.ts";
 import { maySkip, planObject } from "./object.ts";
 import { changeOf, type Outcome } from "./outcome.ts";

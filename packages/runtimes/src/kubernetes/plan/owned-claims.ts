@@ -1,7 +1,6 @@
-import type { KubeObject } from "@fairlead/kube";
+import { type KubeObject, unlessForbidden } from "@fairlead/kube";
 import { memo } from "@fairlead/model";
 import { CUSTOM_TIER, dataLostWith, tierOf } from "../kinds.ts";
-import { unlessForbidden } from "../refusal.ts";
 import type { Survey } from "./survey.ts";
 
 const CLAIM_TYPE = {

@@ -1,4 +1,4 @@
-import type { Address, Cluster, KubeObject, WriteOptions } from "@fairlead/kube";
+import { type Address, type Cluster, hasStatus, type KubeObject, type WriteOptions } from "@fairlead/kube";
 import {
   digest,
   type Json,
@@ -11,7 +11,7 @@ import {
 } from "@fairlead/model";
 import { obsoletePaths } from "../fields/claim.ts";
 import type { Settlement } from "../fields/ownership.ts";
-import { hasStatus, isMalformed } from "../refusal.ts";
+import { isMalformed } from "../refusal.ts";
 import { obstacles } from "./obstacles.ts";
 
 /** A write that must come before the apply, where server-side apply alone cannot get there. */

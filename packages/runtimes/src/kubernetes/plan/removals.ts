@@ -1,9 +1,8 @@
-import type { Address, KubeObject } from "@fairlead/kube";
+import { type Address, type KubeObject, unlessForbidden } from "@fairlead/kube";
 import { groupKind, type PlannedChange, parseId, type ResourceRecord, releaseNamespace } from "@fairlead/model";
 import { type Item, ownerLabelOf } from "../item.ts";
 import { CRD, dataLostWith, definedType, hasKeepPolicy, NAMESPACE } from "../kinds.ts";
 import { OWNER_LABEL } from "../labels.ts";
-import { unlessForbidden } from "../refusal.ts";
 import { secretPaths } from "../secrets.ts";
 import { visible } from "../visible.ts";
 import { dataTakenBy } from "./owned-claims.ts";

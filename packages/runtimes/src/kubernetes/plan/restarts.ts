@@ -1,9 +1,9 @@
 import type { KubeObject } from "@fairlead/kube";
 import { digest, isObject, type Json, RESTART_ANNOTATION, valueAt, withValue } from "@fairlead/model";
 import { HASH_SEPARATOR, hashOf, type Item } from "../item.ts";
+import { TEMPLATE } from "../kinds.ts";
 import type { Survey } from "./survey.ts";
 
-const TEMPLATE = ["spec", "template"];
 export const COUNTER = [...TEMPLATE, "metadata", "annotations", "fairlead.dev/config-version"];
 export const KIND_OF_FIELD = new Map([
   ...["secret", "secretRef", "secretKeyRef"].map((field) => [field, "Secret"] as const),

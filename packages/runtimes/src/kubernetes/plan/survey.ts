@@ -1,4 +1,4 @@
-import type { Address, Cluster, KubeObject } from "@fairlead/kube";
+import { type Address, type Cluster, type KubeObject, unlessForbidden } from "@fairlead/kube";
 import {
   formatId,
   groupBy,
@@ -16,7 +16,6 @@ import {
 } from "@fairlead/model";
 import type { Intent } from "../fields/ownership.ts";
 import { HASH_SEPARATOR, hashOf, type Item, refOf } from "../item.ts";
-import { unlessForbidden } from "../refusal.ts";
 import { learnSecretValues } from "../secrets.ts";
 import { LiveObjects } from "./live.ts";
 import type { Call, Preview } from "./preview.ts";

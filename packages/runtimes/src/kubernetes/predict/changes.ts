@@ -1,9 +1,9 @@
 import type { KubeObject } from "@fairlead/kube";
 import { equalJson, type PlannedChange, valueAt } from "@fairlead/model";
+import { TEMPLATE } from "../kinds.ts";
 import type { Survey } from "../plan/survey.ts";
 import { CLAIMS, childTypesOf, isCustom } from "../trace/children.ts";
 import { claimStems } from "../trace/tree.ts";
-import { TEMPLATE } from "./effect.ts";
 import { isPredicted, predict, type Write } from "./prediction.ts";
 import { readSurroundings, typesToPredict } from "./surroundings.ts";
 

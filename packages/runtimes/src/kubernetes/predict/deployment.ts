@@ -1,6 +1,7 @@
 import type { KubeObject } from "@fairlead/kube";
 import { equalJson, valueAt, withValue } from "@fairlead/model";
 import { hasCanary } from "../canary/index.ts";
+import { TEMPLATE } from "../kinds.ts";
 import { REVISION_ANNOTATION } from "../labels.ts";
 import {
   activePods,
@@ -13,7 +14,6 @@ import {
   type Situation,
   scaled,
   specOf,
-  TEMPLATE,
 } from "./effect.ts";
 
 const HASH_LABEL = [...TEMPLATE, "metadata", "labels", "pod-template-hash"];

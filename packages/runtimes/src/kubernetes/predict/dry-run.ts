@@ -1,4 +1,4 @@
-import { ApiError, type Cluster, type KubeObject } from "@fairlead/kube";
+import { ApiError, type Cluster, hasStatus, type KubeObject } from "@fairlead/kube";
 import {
   type DryRunResult,
   digest,
@@ -9,7 +9,7 @@ import {
   type Trace,
 } from "@fairlead/model";
 import { builtInHealth } from "../health/rules.ts";
-import { hasStatus, problemsAbout } from "../refusal.ts";
+import { problemsAbout } from "../refusal.ts";
 import type { LiveObject } from "../trace/live.ts";
 import { compareMoments } from "../trace/tree.ts";
 import { changesTemplate } from "./changes.ts";

@@ -1,8 +1,7 @@
 import type { KubeObject } from "@fairlead/kube";
 import { equalJson, type Json, type JsonObject, valueAt } from "@fairlead/model";
+import { TEMPLATE } from "../kinds.ts";
 import { type Forest, UNBORN, uidOf } from "../trace/tree.ts";
-
-export const TEMPLATE = ["spec", "template"];
 
 /** One workload as its controller will find it. */
 export interface Situation {
@@ -50,7 +49,7 @@ export function newPods(parent: KubeObject, count: number): KubeObject[] {
   return Array.from({ length: Math.max(0, count) }, () => childOf(parent, "v1", "Pod", name));
 }
 
-export function phaseOf(pod: KubeObject): Json | undefined {
+function phaseOf(pod: KubeObject): Json | undefined {
   return valueAt(pod, ["status", "phase"]);
 }
 

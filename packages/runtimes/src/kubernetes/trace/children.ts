@@ -1,7 +1,6 @@
-import { type ApiType, type KubeObject, POD_TYPE } from "@fairlead/kube";
+import { type ApiType, hasStatus, type KubeObject, POD_TYPE } from "@fairlead/kube";
 import { FairleadError, groupBy, groupKind, isObject, memo, valueAt } from "@fairlead/model";
 import { CUSTOM_TIER, JOB, tierOf } from "../kinds.ts";
-import { hasStatus } from "../refusal.ts";
 import { listAt } from "../visible.ts";
 import { CLAIM } from "./tree.ts";
 
