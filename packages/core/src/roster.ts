@@ -44,7 +44,12 @@ export async function openJob(member: Member, rendered: boolean, session: Sessio
   const { target } = member;
   const job = session.open(target);
   // Whoever needs it asks again, and reports the failure.
-  if (rendered && request.command === "plan") discoverEarly(member, job, session).catch(() => {});
+  if (rendered && request.command === "plan") {
+    discoverEarly(member, job, session).catch(() => {});
+    // The handshake starts only in a turn of the event loop, which rendering would put off.
+    await new Promise((resolve) => setTimeout(resolve));
+    await new Promise(setImmediate);
+  }
   if (rendered) settings.emit({ type: "phase", phase: "generating", project: target.project, target: target.target });
   const rendering = rendered ? await renderMember(member, session, { online: true }) : undefined;
   if (target.preview) await refuseTakeover(job, session);

@@ -62,7 +62,9 @@ export class Pool {
     // Node takes several milliseconds to load its HTTP/2, which the handshake hides.
     const [{ socket, http2 }, { Http2Connection }] = await Promise.all([
       dial(this.#endpoint, this.#proxy, certificate, timeoutMs, signal),
-      import("./http2.ts"),
+      new Promise((resolve) => setTimeout(resolve))
+        .then(() => new Promise(setImmediate))
+        .then(() => import("./http2.ts")),
     ]);
     // A TCP handshake alone may have been answered by a relay next door.
     if (url.protocol === "https:") this.roundTripMs = Math.min(this.roundTripMs, performance.now() - started);

@@ -76,11 +76,15 @@ export async function readOutput(
   chart: Chart,
   context: ProgramContext,
 ): Promise<ChartOutput> {
+  // One file in each turn of the event loop, so that the cluster's answers are acted on meanwhile.
+  let turn: Promise<unknown> = Promise.resolve();
   const read = await allOrProblems(
-    Array.from(files, async ([name, text]) => ({
-      inCrds: IN_CRDS.test(name),
-      manifests: manifestsOfOutput(text, name, placeOfTemplate(name, chart), context.onSecret),
-    })),
+    Array.from(files, async ([name, text]) => {
+      turn = turn.then(() => new Promise(setImmediate));
+      await turn;
+      const manifests = manifestsOfOutput(text, name, placeOfTemplate(name, chart), context.onSecret);
+      return { inCrds: IN_CRDS.test(name), manifests };
+    }),
   );
   const crds = read.flatMap(({ inCrds, manifests }) => (inCrds ? manifests : []));
   return {
