@@ -33,7 +33,8 @@ test("every REST route answers as GitHub's OpenAPI description says", async () =
   await api("POST", `deployments/${deployment.body.id}/statuses`, { state: "success" });
   const issue = await api("POST", "issues", { title: "Drift", body: "one", labels: ["drift"] });
   await api("PATCH", `issues/${issue.body.number}`, { body: "two", state: "closed" });
-  for (const path of ["issues?state=all", "collaborators/maintainer/permission"]) await api("GET", path);
+  for (const path of ["issues?state=all", "pulls?state=all", "deployments", "collaborators/maintainer/permission"])
+    await api("GET", path);
   await client(github, github.token({ login: "person" }))("GET", "/user");
 
   expect(github.requests.filter(({ answer }) => answer.status >= 300)).toEqual([]);
