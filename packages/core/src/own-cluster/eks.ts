@@ -2,7 +2,14 @@ import { renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { defaultProvider } from "@aws-sdk/credential-provider-node";
 import { Clusters } from "@fairlead/kube";
-import { type Allowance, fail, type Masker, requireVariable, withTemporaryFolder } from "@fairlead/model";
+import {
+  type Allowance,
+  fail,
+  type Masker,
+  requirePrivilege,
+  requireVariable,
+  withTemporaryFolder,
+} from "@fairlead/model";
 import { Sha256 } from "@smithy/core/checksum";
 import { SignatureV4 } from "@smithy/signature-v4";
 
@@ -35,6 +42,7 @@ export function withEks(
   use: (clusters: Clusters) => Promise<void>,
 ): Promise<void> {
   // What is withheld from Terraform is not this repository's to use.
+  requirePrivilege(allow, "terraform");
   for (const name of Object.keys(process.env)) if (CREDENTIAL_VARIABLES.test(name)) requireVariable(allow, name);
   const { clusterName: name, region, endpoint, certificateAuthority } = eks;
   const credentials = defaultProvider({ clientConfig: { region } });
