@@ -12,6 +12,8 @@ export interface Goal {
   images?: ImageOverride[];
   /** Absent: all of the spec. */
   scope?: Scope;
+  /** The scope leaves out steps that wait for the target's own cluster. */
+  deferred?: true;
   inputsDigest?: string;
   restores?: number;
   /** Put the target on hold. */
@@ -27,7 +29,7 @@ export async function renderedGoal(job: Job, history: History, settings: Setting
   const { latest } = history;
   const [rendered, last] = await Promise.all([
     (job.rendering as Rendering).goalAfter(history),
-    latest?.hasGeneratedValues && history.specOf(latest.revision),
+    latest?.hasGeneratedValues && !latest.deferred && history.specOf(latest.revision),
   ]);
   const spec = last ? withSettledValues(rendered.spec, last) : rendered.spec;
   return { operation: "apply", commit: await settings.commit, ...rendered, spec };

@@ -8,6 +8,10 @@ export function isOpen({ phase }: Release): boolean {
   return phase !== "succeeded" && phase !== "failed";
 }
 
+function wasAppliedWhole({ phase, deferred }: Release): boolean {
+  return phase === "succeeded" && !deferred;
+}
+
 /** A target's stored past, as of one read. */
 export class History {
   readonly ledger: Ledger;
@@ -35,13 +39,10 @@ export class History {
     return memo(this.#specs, revision, () => this.#backend.readSpec(revision));
   }
 
-  /** Newest first, back to the last that succeeded: all that may have left something in the cluster. */
+  /** Newest first, back to the last that was applied whole: all that may have left something in the cluster. */
   pastSpecs(): Promise<Spec[]> {
     const { releases } = this.ledger;
-    const since = Math.max(
-      0,
-      releases.findLastIndex(({ phase }) => phase === "succeeded"),
-    );
+    const since = Math.max(0, releases.findLastIndex(wasAppliedWhole));
     return Promise.all(
       releases
         .slice(since)

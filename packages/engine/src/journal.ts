@@ -37,6 +37,7 @@ export class Journal {
       phase,
       commit,
       restores,
+      deferred: goal.deferred,
       ...(images?.length && { images }),
       ...(goal.spec.resources.some(({ unstable }) => unstable) && { hasGeneratedValues: true }),
       createTime: now,

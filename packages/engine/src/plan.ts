@@ -92,7 +92,7 @@ export async function makePlan(
   const whole = { ...written, spec: orderedByCluster(orderedByOutputs(written.spec), target.createsCluster) };
   const isGone = why !== undefined && written.operation === "destroy";
   const later = why && !isGone ? await defer(binding, whole, history, { why, masker }) : undefined;
-  const goal = { ...whole, scope: later?.scope ?? whole.scope };
+  const goal: Goal = later ? { ...whole, scope: later.scope, deferred: true } : whole;
   const { operation, images, scope, inputsDigest } = goal;
   const { latest, unfinished } = history;
   const ledger = isGone ? withoutCluster(history.ledger) : history.ledger;

@@ -19,6 +19,8 @@ export interface Release {
   interrupted?: true;
   /** Its spec has values that differ from render to render, so the next plan compares its own with them. */
   hasGeneratedValues?: true;
+  /** It left the steps that need the target's own cluster to the next release, so an earlier spec may still be live. */
+  deferred?: true;
   createTime: string;
   modifiedTime: string;
 }
