@@ -13,8 +13,9 @@ export async function watch(
 ): Promise<never> {
   for (; ; await sleep(PAUSE_MS)) {
     try {
-      // With no resourceVersion, a watch opens with the present state, so a reconnection misses no live object.
-      for await (const line of createInterface(await send(endpoint, "GET", `${path}?watch=true`))) {
+      // From version 0, a watch opens with the state of the server's cache, so a reconnection misses no live object.
+      // With none, it would wait for that cache to reach etcd's revision, which on etcd 3.4 an idle one never does.
+      for await (const line of createInterface(await send(endpoint, "GET", `${path}?watch=true&resourceVersion=0`))) {
         const { type, object } = JSON.parse(line);
         if (type !== "ERROR") void persist(() => handle(object, type === "DELETED"));
       }
