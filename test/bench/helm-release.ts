@@ -73,7 +73,7 @@ export const HELM_RELEASE: Scenario[] = [
   },
   {
     key: "release-apply",
-    title: "apply of 5 changes to it, no wait",
+    title: "apply of 5 changes to that `helmRelease`, no wait",
     goals: [0.8, 0.8],
     contenders: [upgrading("fairlead", fairlead.apply), upgrading("helm", upgrade)],
   },

@@ -21,8 +21,12 @@ for (const name of names) {
   columns.push([await timesOf(tour, USUAL_TENANTS), await timesOf(tour, 10 * USUAL_TENANTS)]);
 }
 
+function shown(seconds: number): string {
+  return seconds < 0.1 ? `${Math.ceil(seconds * 1000)} ms` : `${seconds.toFixed(2)} s`;
+}
+
 function cell(small: number | undefined, large: number | undefined): string {
-  return small && large ? `${small.toFixed(2)} s, ${large.toFixed(2)} s (${(large / small).toFixed(1)}x)` : "";
+  return small && large ? `${shown(small)}, ${shown(large)} (${(large / small).toFixed(1)}x)` : "";
 }
 
 const works = new Set(columns.flatMap(([usual]) => Object.keys(usual)));
