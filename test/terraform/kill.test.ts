@@ -37,8 +37,16 @@ const killJanitor = (workdir: string) =>
 function filesIn(folder: string): string[] {
   const entries = readdirSync(folder, { recursive: true, withFileTypes: true }).filter((entry) => !entry.isDirectory());
   const paths = entries.map(({ parentPath, name }) => join(parentPath, name));
-  const ours = paths.filter((path) => !/\/providers\/|compile-cache/.test(path) && existsSync(path));
-  return ours.map((path) => readFileSync(path, "latin1"));
+  const ours = paths.filter((path) => !/\/providers\/|compile-cache/.test(path));
+  return ours.flatMap((path) => {
+    try {
+      return readFileSync(path, "latin1");
+    } catch (error) {
+      // A link may be dead, and what is left of a killed run may still be removing files.
+      if (existsSync(path)) throw error;
+      return [];
+    }
+  });
 }
 
 /** A step that is given secrets in each way there is, makes a password, and logs that as a database would take it. */
