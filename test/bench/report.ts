@@ -48,7 +48,7 @@ export function table(rows: Row[]): string {
 /** Bars on a logarithmic scale, for the rows that compare with other tools. */
 export function chart(all: Row[]): string {
   const rows = all.filter(({ scenario }) => !scenario.contenders[1]?.name.startsWith("fairlead"));
-  const [left, top, rowHeight, decade] = [310, 40, 44, 140];
+  const [left, top, rowHeight, decade] = [440, 40, 44, 140];
   const x = (ratio: number): number => Math.round(left + decade * Math.log10(ratio / 0.25));
   const colours = ["#0969da", "#bf8700"];
   const bottom = top + rows.length * rowHeight;
@@ -72,7 +72,7 @@ export function chart(all: Row[]): string {
     (ms, link) => `<text x="${left + 250 + link * 110}" y="20" fill="${colours[link]}">■ ${ms} ms away</text>`,
   );
   return [
-    `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 760 ${bottom + 28}" font-family="sans-serif" font-size="12">`,
+    `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 910 ${bottom + 28}" font-family="sans-serif" font-size="12">`,
     "<title>How many times faster Fairlead is than the fastest peer</title>",
     '<rect width="100%" height="100%" fill="#fff"/>',
     `<text x="${left}" y="20" font-weight="bold">Times faster than the fastest peer</text>`,
