@@ -28,7 +28,7 @@ const JANITOR = `trap '' HUP INT TERM
 while read -r line; do key=$line; done
 while read -r pid <"$0/${PROGRAM_PID}" && kill -0 "$pid"; do sleep 0.1; done
 [ -z "$key" ] || printf %s "$key" | "$@"
-rm -rf "$0"`;
+rm -rf "$0" || { sleep 1; rm -rf "$0"; }`;
 
 /** What an apply has made so far: its state, a state that the module's backend refused, and its output. */
 export type Remains = Record<"state" | "refused" | "output", string>;
@@ -132,7 +132,11 @@ export class Janitor {
   }
 
   dismiss(): void {
-    if (!existsSync(join(this.#folder, JANITOR_PID))) rmSync(this.#folder, { recursive: true, force: true });
+    try {
+      if (!existsSync(join(this.#folder, JANITOR_PID))) rmSync(this.#folder, { recursive: true, force: true });
+    } catch {
+      // An `init` that was started ahead may still be writing there. The janitor removes the rest.
+    }
     this.#process.stdin?.end();
     this.#process.unref();
   }
