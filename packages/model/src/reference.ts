@@ -27,11 +27,17 @@ export interface Resolution {
 /** Resolves the references of one scheme. Undefined: the value is not known yet, so the reference stays. */
 export type Resolver = (reference: string) => Promise<Resolution | undefined>;
 
-const REFERENCE = /^(ref|output):\/\/\S+$/;
+const SCHEME = /(ref|output):\/\//;
+const REFERENCE = new RegExp(`^${SCHEME.source}\\S+$`);
 
 /** Undefined unless the whole text is a reference. */
 export function schemeOf(text: string): string | undefined {
   return REFERENCE.exec(text)?.[1];
+}
+
+/** Anywhere in the text, even after a letter: a chart may join it to other text, and JSON spells a line break `\n`. */
+export function mentionsReference(text: string): boolean {
+  return SCHEME.test(text);
 }
 
 /** What it takes to render a step again, for a chart that must be handed the values behind its references. */

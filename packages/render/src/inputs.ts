@@ -5,6 +5,7 @@ import {
   digest,
   isObject,
   type JsonObject,
+  mentionsReference,
   parseYamlDocuments,
   stepOptionsSchema,
   stringifyJson,
@@ -18,11 +19,9 @@ import { EXACT_VERSION } from "./steps/helm/version.ts";
 import { kindsOf, STEP_KINDS } from "./steps/kinds.ts";
 import type { StepContext } from "./steps/step-kind.ts";
 
-/** The files that a step reads. Undefined where something else, such as a program or a download, has a say. */
+/** The files that a step reads. Undefined where a program, a download, a reference or the like has a say. */
 type Reads = string[] | undefined;
 
-/** What these stand for can change with no commit. */
-const OUTSIDE_VALUE = /\b(?:ref|output):\/\//;
 /** Any other field may name a file that is not followed here. */
 const TRACED_STEP_FIELDS = new Set([
   ..."name dependsOn context when tags manifests template kustomize helm app module".split(" "),
@@ -66,7 +65,7 @@ async function moduleReads(kind: "app" | "module", step: StepConfig, context: St
   const { manifests, patches, generated = [] } = await STEP_KINDS[kind].render(step, { ...context, checkout });
   // The workspace's config can put a reference there too.
   const isOutside =
-    generated.length > 0 || OUTSIDE_VALUE.test(stringifyJson([manifests, patches, context.workspace?.config.modules]));
+    generated.length > 0 || mentionsReference(stringifyJson([manifests, patches, context.workspace?.config.modules]));
   return isOutside ? undefined : [...checkout.paths];
 }
 
@@ -124,7 +123,7 @@ function fileDigest(path: string, { checkout, once }: StepContext): string | und
       // The render says so, if it needs the file.
       return undefined;
     }
-    if (OUTSIDE_VALUE.test(content.toString())) return undefined;
+    if (mentionsReference(content.toString())) return undefined;
     return `${checkout.nameOf(path)} ${createHash("sha256").update(content).digest("hex")}`;
   });
 }
@@ -135,6 +134,6 @@ export async function stepInputsDigest(step: StepConfig, context: StepContext): 
   const files = reads?.map((path) => fileDigest(path, context));
   // A template can read any variable. Other steps have read theirs already.
   const settings = stringifyJson([step, "template" in step && context.variables]);
-  if (!files || files.includes(undefined) || OUTSIDE_VALUE.test(settings)) return undefined;
+  if (!files || files.includes(undefined) || mentionsReference(settings)) return undefined;
   return digest([settings, ...files].join("\n"));
 }

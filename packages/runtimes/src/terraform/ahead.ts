@@ -1,4 +1,11 @@
-import { equalJson, type PlanInput, type Resource, stringifyJson, type TerraformConfiguration } from "@fairlead/model";
+import {
+  equalJson,
+  mentionsReference,
+  type PlanInput,
+  type Resource,
+  stringifyJson,
+  type TerraformConfiguration,
+} from "@fairlead/model";
 import { configurationOf } from "./configuration.ts";
 import { Module } from "./module.ts";
 import type { TerraformHost } from "./runtime.ts";
@@ -26,7 +33,7 @@ export function startAhead(resources: Resource[], host: TerraformHost, readsStat
     const stored = readsState ? readStored(step, host.backend()) : undefined;
     stored?.catch(() => {});
 
-    const isResolved = !/(?:ref|output):\/\//.test(stringifyJson(configuration));
+    const isResolved = !mentionsReference(stringifyJson(configuration));
     const module = isResolved ? new Module(step, configuration, host) : undefined;
     module?.initialise(AbortSignal.any([signal, closed.signal])).catch(() => {});
     steps.set(step, { configuration, module, stored });

@@ -10,6 +10,7 @@ import {
   type Json,
   lineOf,
   memo,
+  mentionsReference,
   type Resource,
   stringifyJson,
   tokensOf,
@@ -37,8 +38,6 @@ interface Version {
 
 /** What becomes of a part that was edited: it is made anew, or what was generated in one of these shapes is kept. */
 type Edit = "renew" | string[];
-
-const REFERENCE = /\b(?:ref|output):\/\//;
 
 const editsByStep = new WeakMap<Survey, Map<string, Promise<Map<string, Edit>>>>();
 
@@ -86,7 +85,7 @@ function fillingsIn({ shape, text }: Version): Filling[] | undefined {
 
 /** Whether only the text around the generated parts was edited. A stored shape lacks the values of references. */
 function carriesOver(old: Version, now: Version): boolean {
-  const fillings = REFERENCE.test(old.shape) ? undefined : fillingsIn(old);
+  const fillings = mentionsReference(old.shape) ? undefined : fillingsIn(old);
   return Boolean(fillings && fillingsIn(now)?.length && filledShape(now.shape, fillings) !== undefined);
 }
 
