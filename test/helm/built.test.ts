@@ -30,7 +30,10 @@ import { release } from "./releases.ts";
 import { login, startRepository } from "./repository.ts";
 
 const quick = { skipAwait: true };
-const held = annotated(job("wait", images.heldRunning), { "helm.sh/hook": "pre-install" });
+const hook = (object, policy) =>
+  annotated(object, { "helm.sh/hook": "pre-install", "helm.sh/hook-delete-policy": policy });
+// With this policy, Helm does not delete what a killed run left.
+const held = hook(job("wait", images.heldRunning), "hook-succeeded");
 const key = await generateX25519Identity();
 let repository, postgres;
 
@@ -166,6 +169,20 @@ describe.concurrent.each([
     expect(codes(await app.built("apply", "--yes"))).toEqual(["unhealthy"]);
     expect(await app.live(configMap("new"))).toBeUndefined();
     expect(await app.statuses()).toEqual(["superseded", "failed", "deployed", "failed"]);
+  });
+
+  test("a hook that cannot start fails before the timeout, is cleaned up as it asks, and lets its cure run", async () => {
+    const hooks = (image, policy) => [hook(configMap("aid"), "hook-succeeded"), hook(job("migrate", image), policy)];
+    const app = release(hooks(images.badImage, "hook-failed"), { ...quick, timeout: 60 }, { env });
+    const failure = { code: "unhealthy", message: expect.stringMatching(/migrate.*ImagePullBackOff/s) };
+    expect((await app.built("apply", "--yes")).errors).toMatchObject([failure]);
+    expect(await app.kubectl(["get", "jobs,configmaps", "-o", "name"])).not.toMatch(/migrate|aid/);
+    app.template(hooks(images.badImage, "before-hook-creation"));
+    expect((await app.built("apply", "--yes")).errors).toMatchObject([failure]);
+    expect(await app.live(job("migrate"))).toBeDefined();
+    app.template(hooks({}, "before-hook-creation"));
+    expect((await app.built("apply", "--yes")).errors).toEqual([]);
+    expect(await app.statuses()).toEqual(["failed", "failed", "deployed"]);
   });
 });
 

@@ -19,6 +19,7 @@ import { intentFor, saltOf } from "../kubernetes/plan/intent.ts";
 import { type Outcome, provenRecord } from "../kubernetes/plan/outcome.ts";
 import type { Survey } from "../kubernetes/plan/survey.ts";
 import { namespaceObject } from "./foundations.ts";
+import { cleanUpAfter, clearHooks } from "./hooks.ts";
 import { type Found, holdsAll, readLive } from "./observe.ts";
 import type { ReleasePlan } from "./plan-step.ts";
 import type { Release } from "./release.ts";
@@ -147,6 +148,7 @@ export class Applier {
     ]);
     if (history.latest?.stored.metadata.uid !== planned.latest?.stored.metadata.uid) storage.failAsChanged();
     await storage.settle(history, context);
+    const earlierHooks = await clearHooks(plan, context);
     const changed = outcomes.filter(({ change }) => change);
     await Promise.all(
       changed.map(async ({ item, live, change }) => {
@@ -162,15 +164,18 @@ export class Applier {
     const bodies = outcomes.map(({ item }) => updates.get(item)?.body ?? ownedBy(survey.owner, item.object));
     const upgrade = { plan, bodies, wait, atomic: await this.#isAtomic(plan, updates, context) };
     const identities = new Set(outcomes.map(({ item }) => identityOf(item.id)));
-    const watch =
-      wait || upgrade.atomic ? watchWorkloads(plan, ({ item }) => updates.get(item)?.live, context) : undefined;
-    const signal = watch ? AbortSignal.any([context.signal, watch.failed]) : context.signal;
+    const liveOf = ({ item }: Outcome) => updates.get(item)?.live;
+    const watch = watchWorkloads(plan, { waits: wait || upgrade.atomic, liveOf, earlierHooks }, context);
+    const signal = AbortSignal.any([context.signal, watch.failed]);
     const run = (): Promise<void> =>
       runUpgrade(upgrade, { ...context, signal }).catch(async (error) => {
         const stopped = signal.aborted && !context.fence.signal.aborted;
-        watch?.stop();
+        watch.stop();
         if (stopped && context.signal.aborted) await this.#settleOwn(plan, context);
-        else if (stopped) await this.#undo(upgrade, context);
+        else if (stopped) {
+          if (watch.failedHook) await cleanUpAfter(watch.failedHook, earlierHooks, plan, context);
+          await this.#undo(upgrade, context);
+        }
         throw error;
       });
     try {
@@ -179,12 +184,12 @@ export class Applier {
         ? storage.withTrimmed(history.base, (one) => identities.has(one), context, run)
         : run());
     } catch (error) {
-      const troubles = watch?.stop() ?? [];
+      const troubles = watch.stop();
       if (context.signal.aborted) throw error;
       await this.#reportWritten(changed, updates, context);
       throw troubles.length > 0 ? new FairleadError([...new Set([...problemsOf(error), ...troubles])]) : error;
     }
-    watch?.stop();
+    watch.stop();
     await Promise.all(
       changed.flatMap(({ item }) => updates.get(item) ?? []).map((update) => afterHelm(update, release)),
     );

@@ -1,16 +1,21 @@
 import type { KubeObject } from "@fairlead/kube";
 import { type ApplyContext, equalJson, FairleadError, groupKind, type Problem } from "@fairlead/model";
-import { servedAddress } from "../kubernetes/apply/patience.ts";
+import { poll, servedAddress } from "../kubernetes/apply/patience.ts";
 import { runsPods } from "../kubernetes/health/rules.ts";
 import { Waiter } from "../kubernetes/health/wait.ts";
+import { runsToEnd } from "../kubernetes/hook.ts";
+import type { Item } from "../kubernetes/item.ts";
 import { JOB } from "../kubernetes/kinds.ts";
 import type { Outcome } from "../kubernetes/plan/outcome.ts";
+import { hooksOf } from "./hooks.ts";
+import type { Found } from "./observe.ts";
 import type { ReleasePlan } from "./plan-step.ts";
 import { timeoutSeconds } from "./program.ts";
 
 export interface WorkloadWatch {
-  /** Aborts once a workload has failed for good. */
+  /** Aborts once a workload or a hook has failed for good. */
   failed: AbortSignal;
+  failedHook?: Item;
   /** Gives the diagnosis of each workload that failed or ran out of time. */
   stop(): Problem[];
 }
@@ -33,37 +38,62 @@ function nextGeneration(live: KubeObject): KubeObject {
   return { ...live, status, metadata: { ...live.metadata, generation: generation + 1 } };
 }
 
+export interface Watched {
+  /** Whether Helm waits for the workloads. It always does for hooks. */
+  waits: boolean;
+  liveOf(outcome: Outcome): KubeObject | undefined;
+  /** The hooks as they stood before Helm ran. One that is broken must not stop Helm before Helm has replaced it. */
+  earlierHooks: Found;
+}
+
 /** Applies our health rules while Helm waits. Helm says only that time ran out, and `atomic` removes the evidence. */
 export function watchWorkloads(
   plan: ReleasePlan,
-  liveOf: (outcome: Outcome) => KubeObject | undefined,
+  { waits, liveOf, earlierHooks }: Watched,
   context: ApplyContext,
 ): WorkloadWatch {
   const { survey, config } = plan.release;
+  const { cluster, owner, input } = survey;
   const [ended, failed] = [new AbortController(), new AbortController()];
   const own = { ...context, signal: AbortSignal.any([context.signal, ended.signal]) };
-  const waiter = new Waiter(survey.cluster, survey.owner, survey.input.masker, own);
-  const deadline = performance.now() + timeoutSeconds(config.options.timeout, context) * 1000;
+  const waiter = new Waiter(cluster, owner, input.masker, own);
+  // A hook lacks the owner label, so a waiter sees only its Pods, and would report the hook itself as missing.
+  const hookWaiter = new Waiter(cluster, owner, input.masker, { ...own, emit() {} });
+  const deadline = (): number => performance.now() + timeoutSeconds(config.options.timeout, context) * 1000;
   const troubles: Problem[] = [];
-  const watch = async (outcome: Outcome): Promise<void> => {
-    const live = outcome.change && liveOf(outcome);
-    const address = await servedAddress(survey.cluster, outcome.item.object, own);
-    await waiter.untilHealthy(outcome.item, address, deadline, live && nextGeneration(live));
+
+  const watchWorkload = async (outcome: Outcome): Promise<void> => {
+    const [until, live] = [deadline(), outcome.change && liveOf(outcome)];
+    const address = await servedAddress(cluster, outcome.item.object, own);
+    await waiter.untilHealthy(outcome.item, address, until, live && nextGeneration(live));
   };
-  for (const outcome of watchedOf(plan)) {
-    // Where health cannot be read, Helm's verdict stands.
-    watch(outcome).catch((error) => {
-      const [found] = error instanceof FairleadError && !own.signal.aborted ? error.problems : [];
-      if (found?.code === "unhealthy" || found?.code === "timeout") troubles.push(found);
-      if (found?.code === "unhealthy") failed.abort(error);
-    });
-  }
-  return {
+  const watchHook = async (item: Item): Promise<void> => {
+    const address = await servedAddress(cluster, item.object, own);
+    const started = async (): Promise<KubeObject | undefined> => {
+      const live = await cluster.get(address, { signal: own.signal });
+      return live?.metadata.uid === earlierHooks.get(item)?.live.metadata.uid ? undefined : live;
+    };
+    const live = await poll(started, Number.POSITIVE_INFINITY, own.signal);
+    await hookWaiter.untilHealthy(item, address, deadline(), live);
+  };
+  // Where health cannot be read, Helm's verdict stands.
+  const report = (item: Item) => (error: unknown) => {
+    const [found] = error instanceof FairleadError && !own.signal.aborted ? error.problems : [];
+    if (found?.code === "unhealthy" || (found?.code === "timeout" && !item.hook)) troubles.push(found);
+    if (found?.code !== "unhealthy") return;
+    if (item.hook) watch.failedHook ??= item;
+    failed.abort(error);
+  };
+  const watch: WorkloadWatch = {
     failed: failed.signal,
     stop() {
       ended.abort();
       waiter.close();
+      hookWaiter.close();
       return troubles;
     },
   };
+  for (const outcome of waits ? watchedOf(plan) : []) watchWorkload(outcome).catch(report(outcome.item));
+  for (const item of hooksOf(plan)) if (runsToEnd(item.object)) watchHook(item).catch(report(item));
+  return watch;
 }
