@@ -8,6 +8,7 @@ import { LONG } from "../resilience/edits.ts";
 import { builtCli } from "../rig/cli.ts";
 import { actions, codes, scratchProject, spawnFairlead } from "../rig/index.ts";
 import { listen } from "../rig/ports.ts";
+import { startProxy } from "../rig/proxy.ts";
 import { tool } from "../rig/tools.ts";
 import { data, infra, isOpenTofu, providers, startMoto, useLocalProviders, wrapper } from "./infra.ts";
 
@@ -111,6 +112,26 @@ test.concurrent("a killed plan leaves no secret, even if its janitor is killed t
   expect(leaks()).toEqual([]);
 });
 
+test.concurrent("a plan that fails under an early init leaves it its folder", async ({ onTestFinished }) => {
+  const temporary = scratchProject().directory;
+  // Asked to stop, it goes on writing for a while.
+  const program = wrapper(`trap 'stopped=1' TERM
+touch "$0.started"
+until [ "$stopped" ]; do sleep 0.1; done
+sleep 1.5
+ls "$TF_DATA_DIR/.." > "$0.found"
+mkdir -p "$TF_DATA_DIR/late"`);
+  const shop = infra(data("a"));
+  const proxy = await startProxy(shop.cluster);
+  onTestFinished(() => proxy.stop());
+  proxy.inject(async () => (await until(() => existsSync(`${program}.started`))) && { status: 403, message: "closed" });
+  const env = { FAIRLEAD_TERRAFORM: program, TMPDIR: temporary };
+  const { json } = await shop.cli(["plan", "--json"], { env, kubeconfig: proxy.kubeconfig });
+  expect([json.errors, json.targets[0].errors]).toMatchObject([[], [{ code: "backend-forbidden" }]]);
+  expect(readFileSync(`${program}.found`, "utf8")).toContain("files");
+  await until(() => !readdirSync(temporary).some((name) => name.startsWith("fairlead-terraform")));
+});
+
 describe.concurrent("a killed apply", () => {
   test.for(Object.keys(RUNTIMES))(
     "loses nothing, and leaves no secret, when Fairlead is killed on %s",
@@ -147,6 +168,24 @@ describe.concurrent("a killed apply", () => {
     expect(new Set(passwords()).size).toBe(1);
     expect(existsSync(workdir)).toBe(false);
     expect((await shop.plan()).changes).toEqual([]);
+  });
+
+  test("keeps a password that replaced another and is in use, when the program is killed", async () => {
+    const held = gate("terraform_data.db");
+    const log = join(scratchProject().directory, "log");
+    const use = `triggers_replace = random_password.db.result
+provisioner "local-exec" { command = "echo \${random_password.db.result} >> ${log}" }`;
+    const main = (length: number) =>
+      `${providers("random")}resource "random_password" "db" {\nlength = ${length}\nspecial = false\n}\n${data("db", use)}`;
+    const shop = infra(main(20));
+    await shop.apply();
+    shop.write({ "infra/main.tf": main(24) + held.configuration });
+    const first = shop.run("apply", { allowDelete: true });
+    killProgram(await held.workdir());
+    await first;
+    held.open();
+    await shop.apply({ allowDelete: true });
+    expect(new Set(readFileSync(log, "utf8").trim().split("\n")).size).toBe(2);
   });
 
   test.runIf(isOpenTofu)("adopts what a killed OpenTofu had created, on another machine too", async () => {

@@ -33,6 +33,36 @@ ${data("use", `provisioner "local-exec" { command = "echo \${var.a} \${var.b} \$
     expect(readFileSync(log, "utf8")).toBe("auto step passing\n");
   });
 
+  test("cloud block is refused before the program runs, and only that block", async () => {
+    const settings = 'hostname = "127.0.0.1:1"\norganization = "acme"\nworkspaces { name = "shop" }';
+    const shop = infra(`terraform {\n# }\nrequired_providers {}\ncloud {\n${settings}\n}\n}\n`);
+    const refusal = (file: string) => [{ code: "terraform-backend", message: expect.stringContaining(file) }];
+    expect((await shop.run("plan")).errors).toMatchObject(refusal("infra/main.tf"));
+    const json = { terraform: [{ cloud: { hostname: "127.0.0.1:1" } }] };
+    shop.write({ "infra/main.tf": data("a"), "infra/own.tf.json": JSON.stringify(json) });
+    expect((await shop.run("plan")).errors).toMatchObject(refusal("infra/own.tf.json"));
+    const others = "/*\nterraform {\ncloud {}\n}\n*/\nterraform {\n# cloud {}\n}\n";
+    shop.write({
+      "infra/main.tf": others + data("a", "input = <<E\nterraform {\ncloud {}\n}\nE"),
+      "infra/own.tf.json": JSON.stringify({ locals: { cloud: "aws" } }),
+    });
+    expect(names(await shop.plan())).toEqual(["create a"]);
+  });
+
+  test("replace_triggered_by is applied together with the random value that it follows", async () => {
+    const follower = data("a", "lifecycle { replace_triggered_by = [random_pet.name] }");
+    const main = (length) => `${providers("random")}resource "random_pet" "name" { length = ${length} }\n${follower}`;
+    const shop = infra(main(2));
+    await shop.apply();
+    shop.write({ "infra/main.tf": main(3) });
+    const logging = wrapper('echo $1 >> "$0.log"\nexec "$real" "$@"');
+    const { json } = await shop.cli(["apply", "--yes", "--allow-delete", "--json"], {
+      env: { FAIRLEAD_TERRAFORM: logging },
+    });
+    expect(names(json.targets[0])).toEqual(["replace name", "replace a"]);
+    expect(readFileSync(`${logging}.log`, "utf8").match(/apply/g)).toHaveLength(1);
+  });
+
   test.runIf(isOpenTofu)("encryption, set in a .tofu file, still gives outputs and records", async () => {
     const encryption = `terraform {\nencryption {
 key_provider "pbkdf2" "own" {\npassphrase = "a phrase that is long enough"\niterations = 200000\n}

@@ -131,11 +131,13 @@ export class Janitor {
     rmSync(join(this.#folder, JANITOR_PID), { force: true });
   }
 
+  /** An `init` that was started ahead may still be at work, and would make the folder again. The janitor waits for it. */
   dismiss(): void {
+    const isInUse = [JANITOR_PID, PROGRAM_PID].some((name) => existsSync(join(this.#folder, name)));
     try {
-      if (!existsSync(join(this.#folder, JANITOR_PID))) rmSync(this.#folder, { recursive: true, force: true });
+      if (!isInUse) rmSync(this.#folder, { recursive: true, force: true });
     } catch {
-      // An `init` that was started ahead may still be writing there. The janitor removes the rest.
+      // The program had only just started. The janitor removes the rest.
     }
     this.#process.stdin?.end();
     this.#process.unref();

@@ -3,6 +3,7 @@ import { isAbsolute, resolve } from "node:path";
 import { fail, parseJson, requirePrivilege, type TerraformConfiguration } from "@fairlead/model";
 import pLimit from "p-limit";
 import { readPlan, type ShownPlan } from "./changes.ts";
+import { ROOT_FILE, refuseCloudBlock } from "./cloud-block.ts";
 import { InstalledProviders } from "./installed.ts";
 import { failureOf, messagesIn, type Origin, tellsOfNoChanges } from "./messages.ts";
 import type { TerraformHost } from "./runtime.ts";
@@ -15,9 +16,8 @@ const initLimit = pLimit(1);
 /** A provider takes hundreds of megabytes. */
 const planLimit = pLimit(availableParallelism() * 2);
 
-const ROOT_FILE = /^[^/]*\.(?:tf|tofu)(?:\.json)?$/;
 /** Guesses from the text. One that is wrong costs time only, since the program then asks for `init`. */
-const BACKEND_BLOCK = /\b(?:backend\s+"?\w+"?|cloud)\s*\{|"(?:backend|cloud)"\s*:/;
+const BACKEND_BLOCK = /\bbackend\s+"?\w+"?\s*\{|"backend"\s*:/;
 const MODULE_BLOCK = /^\s*module\s|"module"\s*:/m;
 
 const NO_CHANGES = 0;
@@ -40,6 +40,7 @@ export class Module {
   constructor(step: string, configuration: TerraformConfiguration, host: TerraformHost, { alwaysInit = false } = {}) {
     // A stored configuration is run too, with no rendering before it.
     requirePrivilege(host.allow, "terraform");
+    refuseCloudBlock(step, configuration);
     this.workdir = new Workdir(configuration, host);
     this.origin = { step, path: configuration.path };
     this.#host = host;

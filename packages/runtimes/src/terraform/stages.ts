@@ -6,9 +6,9 @@ import type { Outcome } from "./workdir.ts";
 /** What these make exists in the state alone, and comes out differently each time. */
 const GENERATOR = /^random_|^tls_private_key$/;
 
-function isNewValue({ type, change }: ResourceChange): boolean {
-  const waitsForOthers = stringifyJson(valueAt(change.after_unknown, ["keepers"]) ?? null).includes("true");
-  return GENERATOR.test(type) && equalJson(change.actions, ["create"]) && !waitsForOthers;
+function isNewValue({ type, change: { actions, after_unknown } }: ResourceChange, mayReplace: boolean): boolean {
+  const waitsForOthers = stringifyJson(valueAt(after_unknown, ["keepers"]) ?? null).includes("true");
+  return GENERATOR.test(type) && actions.includes("create") && (mayReplace || actions.length === 1) && !waitsForOthers;
 }
 
 /** Whether `now` is `planned`, with at most its unknown parts filled in. */
@@ -66,8 +66,10 @@ export async function applyInStages(plan: StepPlan, applier: Applier, signal: Ab
   const { workdir } = module;
   const kept = spared(plan);
   const resources = [...changes.values()].flatMap((resource) => (resource && !kept.includes(resource) ? resource : []));
-  const values = resources.filter(isNewValue);
-  const rest = resources.filter((resource) => !isNewValue(resource));
+  // A value in use goes early only where it can be put back. `replace_triggered_by` sees no change of an earlier plan.
+  const mayReplace = !module.ownBackend && resources.every(({ action_reason: why }) => why !== "replace_by_triggers");
+  const values = resources.filter((resource) => isNewValue(resource, mayReplace));
+  const rest = resources.filter((resource) => !values.includes(resource));
   if (values.length === 0 || rest.length === 0) return applier.apply();
 
   const [whole, state] = [workdir.bytesOf("plan"), workdir.read("state")];
