@@ -49,3 +49,23 @@ test("a value or a name that is learnt after a search counts in the next", () =>
   masker.addName("postgres");
   expect(masker.text("postgres postgres2")).toBe("postgres (secret)");
 });
+
+test("a long value that repeats itself takes no longer than any other", () => {
+  const run = "a".repeat(300_000);
+  const started = performance.now();
+  expect(masking(run).text(`<${run}${run}>`)).toBe("<(secret)>");
+  expect(masking(`${run}b`).text(`<${run}b>`)).toBe("<(secret)>");
+  expect(performance.now() - started).toBeLessThan(10_000);
+});
+
+test.for([255, 256, 257, 511, 512, 2000])("hides a value of %i characters as one", (length) => {
+  const value = Array.from({ length }, (_, index) => index)
+    .join("-")
+    .slice(0, length);
+  expect(masking(value).text(`<${value}>`)).toBe("<(secret)>");
+});
+
+test("hides the password of a URL on its own too", () => {
+  const masker = masking("postgres://app:p%40ss-marker@db/shop");
+  expect(masker.text("app p@ss-marker, //app:p%40ss-marker@other")).toBe("app (secret), //app:(secret)@other");
+});

@@ -1,3 +1,4 @@
+import { unescape as percentDecoded } from "node:querystring";
 import { schemeOf } from "./reference.ts";
 import { WordList } from "./word-list.ts";
 
@@ -9,6 +10,9 @@ const MIN_LENGTH = 4;
 export const MIN_EMBEDDED_LENGTH = 8;
 /** A line of a secret file that is quoted alone. Shorter ones are mostly syntax. */
 const MIN_LINE_LENGTH = 16;
+/** Longer spellings are sought piece by piece, or one that repeats itself would be compared whole at every character. */
+const PIECE_LENGTH = 256;
+const URL_PASSWORD = /:\/\/[^\s:@/]*:([^\s@/]+)@/g;
 const KEYWORDS = new Set(["true", "false", "null", "none"]);
 const WORD_CHARACTER = /[A-Za-z0-9]/;
 
@@ -38,6 +42,14 @@ function spellings(value: string): string[] {
   return [value, quoted, goQuoted, value.replaceAll("'", "''"), inPath, inForm, inGoQuery, ...encoded, ...urlSafe];
 }
 
+/** They overlap, so that their finds are joined. */
+function piecesOf(spelling: string): string[] {
+  const pieces = [spelling.slice(-PIECE_LENGTH)];
+  for (let at = 0; at + PIECE_LENGTH < spelling.length; at += PIECE_LENGTH - 1)
+    pieces.push(spelling.slice(at, at + PIECE_LENGTH));
+  return pieces;
+}
+
 function counts(text: string, start: number, end: number): boolean {
   if (end - start >= MIN_EMBEDDED_LENGTH) return true;
   return !WORD_CHARACTER.test(text.charAt(start - 1)) && !WORD_CHARACTER.test(text.charAt(end));
@@ -58,6 +70,11 @@ export class Masker {
     if (this.#values.has(value) || schemeOf(value)) return;
     this.#values.add(value);
     this.#waiting.push(value);
+    // A client that cannot connect prints the parts of its URL, or the URL with another host.
+    for (const [, password = ""] of value.matchAll(URL_PASSWORD)) {
+      this.add(password);
+      this.add(percentDecoded(password));
+    }
   }
 
   /** Marks a resource's name. Ids show it anyway, so masking it would only reveal that some secret equals it. */
@@ -105,8 +122,7 @@ export class Masker {
     this.#spelled.add(trimmed);
     const lines = trimmed.split("\n").map((line) => line.trim());
     const forms = [...new Set([value, trimmed])].flatMap(spellings);
-    for (const spelling of new Set([...forms, ...lines.filter((line) => line.length >= MIN_LINE_LENGTH)])) {
-      this.#spellings.add(spelling);
-    }
+    const wholes = new Set([...forms, ...lines.filter((line) => line.length >= MIN_LINE_LENGTH)]);
+    for (const piece of new Set([...wholes].flatMap(piecesOf))) this.#spellings.add(piece);
   }
 }
