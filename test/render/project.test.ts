@@ -19,6 +19,13 @@ test.each([
     `${HEAD}steps:\n  - { name: a, helm: { chart: c, version: 1.10 } }`,
     "4:34: steps[0].helm.version must be text, so put it in quotes.",
   ],
+  [`${HEAD}steps: []\nargs: { web: { build: 1.10 } }`, "4:16: args.web.build would not stay as it is written"],
+  ["name: shop\nsteps: []\ntargets: { a: { args: { commit: 0123456 } } }", "targets.a.args.commit would not stay"],
+  [
+    `${HEAD}steps: [{ name: a, helm: { chart: c, values: { ratio: 0.50, image: { tag: 1.10 } } } }]`,
+    "steps[0].helm.values.image.tag would not stay",
+  ],
+  [`${HEAD}steps: [{ name: a, app: { image: a, config: { api: 2.0 } } }]`, "steps[0].app.config.api would not stay"],
   [`${HEAD}steps: []\nonFailure: rolback`, '4:1: onFailure is not a known value. Did you mean "rollback"?'],
   [`${HEAD}steps: []\nbackend: { type: tape }`, "backend.type must be one of: kubernetes"],
   [HEAD, "steps is missing."],

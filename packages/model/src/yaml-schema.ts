@@ -37,6 +37,13 @@ function resolveFloat(source: string): number | symbol {
   return FLOAT.test(digits) && Number.isFinite(Number(digits)) ? Number(digits) || 0 : NOT_RESOLVED;
 }
 
+/** A plain scalar that is read as a number which prints otherwise, as `1.10` and `007` are. */
+export function isRespelled(source: string): boolean {
+  const integer = resolveInteger(source);
+  const value = integer === NOT_RESOLVED ? resolveFloat(source) : integer;
+  return typeof value !== "symbol" && String(value) !== source;
+}
+
 function merge(into: Record<string, unknown>, sources: unknown): string {
   for (const source of [sources].flat().reverse()) {
     if (!isObject(source)) return "only a mapping, or a list of mappings, can be merged";

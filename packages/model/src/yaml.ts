@@ -9,10 +9,12 @@ import {
   type Schema,
   YAMLException,
 } from "js-yaml";
+import { differingLeaves } from "./diff.ts";
 import type { Json } from "./json.ts";
+import type { IndexPath } from "./path.ts";
 import { fail } from "./problem.ts";
 import { MAX_DEPTH, parseLeniently } from "./yaml-events.ts";
-import { createKubectlSchema } from "./yaml-schema.ts";
+import { createKubectlSchema, isRespelled } from "./yaml-schema.ts";
 
 const MAX_PIECES = 2_000_000;
 const MAX_ALIASED_VALUES = 1_000_000;
@@ -25,6 +27,8 @@ export interface YamlDocument {
   value: Json;
   /** Where its content starts. */
   line: number;
+  /** With `strictKeys`: the numbers that would not print as they are written. */
+  respelled?: IndexPath[];
 }
 
 export interface YamlOptions {
@@ -95,6 +99,18 @@ function quoteKeys(text: string, events: Event[]): void {
   }
 }
 
+/** Says whether there were any. A tag shows that the type is meant. */
+function quoteRespelled(text: string, events: Event[]): boolean {
+  let found = false;
+  for (const event of events) {
+    if (event.type !== EVENT_ID.SCALAR || event.style !== SCALAR_STYLE.PLAIN || event.tagStart >= 0) continue;
+    if (!isRespelled(text.slice(event.valueStart, event.valueEnd))) continue;
+    event.style = SCALAR_STYLE.SINGLE_QUOTED;
+    found = true;
+  }
+  return found;
+}
+
 function construct(written: string, { strictKeys }: YamlOptions): YamlDocument[] {
   schema ??= createKubectlSchema();
   const { text, events } = parseLeniently(written);
@@ -110,10 +126,14 @@ function construct(written: string, { strictKeys }: YamlOptions): YamlDocument[]
   }
   if (strictKeys) quoteKeys(text, events);
   if (hasAliases) checkAliases(text, events);
-  return constructFromEvents(events, { source: text, schema, json: !strictKeys })
+  const build = (): unknown[] => constructFromEvents(events, { source: text, schema, json: !strictKeys });
+  const values = build();
+  const asWritten = strictKeys && quoteRespelled(text, events) ? build() : undefined;
+  return values
     .map((value, index) => ({
       value: (typeof value === "symbol" ? text.trim() : value) as Json,
       line: lines[index] ?? 1,
+      ...(asWritten && { respelled: differingLeaves(value as Json, asWritten[index] as Json) }),
     }))
     .filter(({ value }) => value !== null);
 }

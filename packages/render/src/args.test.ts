@@ -35,3 +35,15 @@ test.each(["!marker", "*.marker.example", "*/5 * * * *", "@marker", ">1.2"])("te
   expect(() => parseArgs([`a=${text}`])).toThrow(/^(?!.*marker).*arg a.*quote it: a='VALUE'/);
   expect(parseArgs([`a='${text}'`])).toEqual({ a: text });
 });
+
+test.each(["1.10", "2.0", "0123456", "1234e56", "1_2", "[1, { b: 3.20 }]"])(
+  "refuses %j, which YAML would change",
+  (text) => {
+    expect(() => parseArgs([`a=${text}`])).toThrow(/arg a would not stay as it is written.*quote it: a='VALUE'/);
+  },
+);
+
+test("takes a number that stays as it is written, or that has a tag", () => {
+  const args = parseArgs(["a=1.5", "b=-3", "c=yes", "d=!!int 0440", "e=9007199254740993", "f=1.10.0"]);
+  expect(args).toEqual({ a: 1.5, b: -3, c: true, d: 288, e: 9007199254740993n, f: "1.10.0" });
+});

@@ -7,6 +7,7 @@ import {
   withValue,
   type YamlDocument,
 } from "@fairlead/model";
+import { RESPELLED } from "./problems.ts";
 import { mergeDeep } from "./values.ts";
 
 function parseValue(key: string, text: string): Json {
@@ -20,6 +21,7 @@ function parseValue(key: string, text: string): Json {
     return refuse(`In ${problemsOf(error)[0]?.message}`);
   }
   if (documents.length > 1) refuse(`The arg ${key} holds several YAML documents.`);
+  if (documents[0]?.respelled?.length) refuse(`The arg ${key} ${RESPELLED}.`);
   // Text such as `#fff` is a comment to YAML, but nobody passes a comment.
   return documents[0]?.value ?? (/^\s*(?:null|~)\s*$/i.test(text) ? null : text);
 }

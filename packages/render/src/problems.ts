@@ -22,3 +22,7 @@ export async function allOrProblems<T>(work: Promise<T>[]): Promise<T[]> {
   throwIfAny(outcomes.flatMap((outcome) => (outcome.status === "rejected" ? userProblems(outcome.reason) : [])));
   return outcomes.map((outcome) => (outcome as PromiseFulfilledResult<T>).value);
 }
+
+/** Goes on from a value's name. It does not quote the value, which may be a password. */
+export const RESPELLED =
+  "would not stay as it is written: YAML reads 1.10 as 1.1, and 010 as 8. If it is a number, write it in plain decimal, with no spare zero";

@@ -67,7 +67,7 @@ async function loadWorkspaces(project: Read): Promise<Map<string, Workspace>> {
     const file = readSettings(checkout, path);
     await throwFindings(findingsOf(workspaceSchema, file.value), file.source);
     const workspace = { path, source: file.source, config: file.value as WorkspaceConfig };
-    await throwFindings(checkModuleSettings(workspace.config.modules), file.source);
+    await throwFindings([...checkModuleSettings(workspace.config.modules), ...file.findings], file.source);
     return [[name, workspace]];
   });
   return new Map((await allOrProblems(loads)).flat());
@@ -113,7 +113,7 @@ async function withSelectedClusters(read: Read): Promise<Read> {
     fail("clusters-missing", "There is no clusters.yaml in the project's folder or any above it.", { place });
   }
   const file = readSettings(checkout, clustersFile);
-  await throwFindings(findingsOf(clustersSchema, file.value), file.source);
+  await throwFindings([...findingsOf(clustersSchema, file.value), ...file.findings], file.source);
   const { targets, findings } = expandTargets(config.targets, file.value as ClustersConfig);
   await throwFindings(findings, source);
   return { ...read, clustersFile, config: { ...config, targets } };
@@ -155,11 +155,11 @@ export function settingsOf(
 }
 
 export async function loadProject(checkout: Checkout, directory: string, fileName: string): Promise<Project> {
-  const { value, source } = readSettings(checkout, checkout.resolve(directory, fileName));
+  const { value, source, findings } = readSettings(checkout, checkout.resolve(directory, fileName));
   const misplaced = checkExpressionPlaces(value as JsonObject);
   await throwFindings([...misplaced, ...findingsOf(projectSchema, value, hasExpression)], source);
   const config = value as ProjectConfig;
-  await throwFindings(checkRules(config), source);
+  await throwFindings([...checkRules(config), ...findings], source);
   const read = { name: config.name, path: checkout.nameOf(directory), directory, checkout, source, config };
   return withTargets(await withSelectedClusters(read));
 }
