@@ -1,3 +1,5 @@
+import { setTimeout } from "node:timers/promises";
+import { formatEvent } from "@fairlead/report";
 import { afterAll, beforeAll, describe, test } from "vitest";
 import { actions, codes, images } from "../rig/index.ts";
 import { CanaryApp } from "./app.ts";
@@ -11,6 +13,20 @@ beforeAll(async () => {
 afterAll(() => cluster?.stop());
 
 const weights = (moments) => distinct(moments.map(({ weight }) => weight));
+
+test.concurrent("a change that progress does not show repeats no line", async ({ expect }) => {
+  const [traffic, , base] = ROUTERS[0];
+  const app = await CanaryApp.deployed(base, { traffic, step: 50, interval: "1h" }, { cluster });
+  const cancel = new AbortController();
+  const running = app.edit({ imageTag: "2" }).run("apply", { signal: cancel.signal });
+  await app.reached(50);
+  await app.kubectl(["scale", "deployment/api", "--replicas=3"]);
+  await setTimeout(1500);
+  cancel.abort();
+  await running;
+  const lines = app.events.filter(({ type }) => type === "canary").map(formatEvent);
+  expect(lines).toEqual([...new Set(lines)]);
+});
 
 describe.concurrent.for(ROUTERS)("a canary by %s weights", { timeout: 240_000 }, ([traffic, router, base]) => {
   test("is never ahead of its ready Pods, with a kill at each step", async ({ expect }) => {

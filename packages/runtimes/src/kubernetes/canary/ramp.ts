@@ -125,7 +125,9 @@ export class Ramp {
     if (step !== ramp.step || weight !== ramp.weight) await this.#app.update({ step, weight });
     const staying = { ...seen.active, wanted: active, available: Math.min(active, seen.active.available) };
     const canary = statusOf(this.#app, this.#state, { ...seen, active: staying });
-    const text = JSON.stringify(canary);
+    // Progress shows no more than this, so any other difference would repeat a line.
+    const { state, trafficPercentage, numAvailable, numDesired } = canary.next;
+    const text = String([canary.paused ?? state, trafficPercentage, numAvailable, numDesired]);
     if (text !== this.#announced) this.#input.context.emit({ type: "canary", canary });
     this.#announced = text;
   }
