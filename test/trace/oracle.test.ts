@@ -1,6 +1,5 @@
 import * as fc from "fast-check";
 import { afterAll, beforeAll, describe, test, vi } from "vitest";
-import { until } from "../promises/until.ts";
 import { isServing, recordChanges } from "../rig/changes.ts";
 import {
   configMap,
@@ -206,11 +205,21 @@ const PACED: Record<string, fc.Arbitrary<(image: string) => Untyped>> = {
   ),
 };
 
+/**
+ * The DaemonSet controller awaits its deletions by number, and counts every change to a terminating Pod as one. Once a
+ * Pod has counted twice, it may act on a stale list and take a Pod too many.
+ */
+function untilCountedTwice(moments: Untyped[][]): Untyped[][] {
+  const end = moments.findIndex((pods, index) =>
+    moments[index - 1]?.some((earlier) => earlier.metadata.deletionTimestamp && !pods.includes(earlier)),
+  );
+  return end < 0 ? moments : moments.slice(0, end);
+}
+
 describe.concurrent("the real controllers keep the predicted pace", () => {
   const cases = Object.keys(PACED).flatMap((kind) => SEEDS.map((seed) => [kind, seed] as const));
 
-  // Under load the DaemonSet controller may take one Pod too many. A wrong prediction fails both tries.
-  test.for(cases)("of a %s, seed %i", { timeout: 600_000, retry: 1 }, async ([kind, seed], { expect }) => {
+  test.for(cases)("of a %s, seed %i", { timeout: 600_000 }, async ([kind, seed], { expect }) => {
     const makers = await fc.sample(PACED[kind], { seed, numRuns: LONG ? 8 : 2 });
     for (const make of makers) {
       const shop = project([], { cluster: kind.includes("turned off") ? sharedCluster() : cluster });
@@ -223,22 +232,26 @@ describe.concurrent("the real controllers keep the predicted pace", () => {
 
       const replay = await recordChanges(shop, [["v1", "Pod"]]);
       const applying = shop.apply();
-      // No new Pod can start, so the controller goes as far as its strategy lets it, and stops.
-      await until(
-        async () =>
-          JSON.stringify(await shop.cluster.get(`/api/v1/namespaces/${shop.name}/pods`)).includes(image) &&
-          replay.quietFor() > 1000,
-      );
-      await shop.cluster.release(shop.name, image);
-      await applying;
-      const moments = replay.end();
+      const isNew = ({ spec }: Untyped) => spec.containers[0].image === image;
       const inChange = (pods: Untyped[]) =>
         Math.max(
           pods.filter(({ status }) => status.phase === "Pending").length,
           kind === "Job" ? 0 : Number(count) - pods.filter(isServing).length,
         );
-      expect(Math.max(...moments.map(inChange)), story).toBe(Number(pace));
-      const made = moments.flat().filter(({ spec }) => spec.containers[0].image === image);
+      // No new Pod can start, so the controller goes as far as its strategy lets it, and stops.
+      const stalled = async () => {
+        const { items } = await shop.cluster.get(`/api/v1/namespaces/${shop.name}/pods`);
+        expect(inChange(items), story).toBeGreaterThanOrEqual(Number(pace));
+        expect(items.some(isNew) && replay.quietFor() > 1000).toBe(true);
+      };
+      await vi.waitFor(stalled, { timeout: 60_000, interval: 100 });
+      await shop.cluster.release(shop.name, image);
+      await applying;
+      const moments = replay.end();
+      const mayOvershoot = kind === "DaemonSet" && make(image).spec.updateStrategy.rollingUpdate.maxSurge === 0;
+      const paced = mayOvershoot ? untilCountedTwice(moments) : moments;
+      expect(Math.max(...paced.map(inChange)), story).toBeLessThanOrEqual(Number(pace));
+      const made = moments.flat().filter(isNew);
       expect(new Set(made.map(({ metadata }) => metadata.uid)).size, story).toBe(Number(count));
     }
   });
