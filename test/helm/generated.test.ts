@@ -1,5 +1,17 @@
 import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
-import { actions, annotated, chart, configMap, images, job, scratchRepository, secret, toolEnv } from "../rig/index.ts";
+import {
+  actions,
+  annotated,
+  chart,
+  codes,
+  configMap,
+  deployment,
+  images,
+  job,
+  scratchRepository,
+  secret,
+  toolEnv,
+} from "../rig/index.ts";
 import { expectHidden } from "../secrets/hidden.ts";
 import { release } from "./releases.ts";
 
@@ -108,6 +120,75 @@ describe.concurrent("a generated value", () => {
     expect((await app.plan({ offlineBase })).changes).toEqual([]);
     const { changes } = await app.use("helm", { values: { host: "two" } }).plan({ offlineBase });
     expect(changes).toMatchObject([{ fields: [{ after: expect.stringMatching(/^\(generated \w{3}\)@two$/) }] }]);
+  });
+
+  test.for(["helm", "helmRelease"])("hides no change by hand to the text around it, in a %s step", async (kind) => {
+    const app = generating(kind, templateOf({ url: FIELDS.url, file: FIELDS.file }));
+    const { url, file } = await app.edit(VALUES);
+    const byHand = (stringData) => app.patch(secret("made"), { stringData });
+    await byHand({ url: url.replace("@one", "@elsewhere"), file: file.replace("@one", "@elsewhere") });
+    expect(actions(await app.must("drift"))).toEqual(["update Secret/made"]);
+    expect(await app.edit(VALUES)).toMatchObject({ url, file });
+
+    await byHand({ url: "db://app:rotated@one" });
+    expect(actions(await app.plan())).toEqual([]);
+    await byHand({ url: "db://app:rotated@elsewhere" });
+    expect(codes(await app.run("plan"))).toEqual(["generated-drift"]);
+    const ignoreFields = [{ kind: "Secret", paths: ["data.url"] }];
+    app.configure({ ignoreFields, steps: [{ name: "web", [kind]: { chart: "./app", values: VALUES } }] });
+    expect(actions(await app.plan())).toEqual([]);
+  });
+
+  test("stays when a patch moves it within its list, and still follows a rotation", async () => {
+    const env = [
+      { name: "TOKEN", value: "{{ randAlphaNum 16 }}" },
+      { name: "LOGIN", value: "{{ bcrypt .Values.login }}" },
+    ];
+    const web = deployment("web", { env });
+    const app = release([web]);
+    const patches = { environments: [{ name: "REGION", value: "eu" }] };
+    const steps = [{ name: "web", helm: { chart: "./app", values: { login: "ref://login" } }, patches }];
+    const store = (value) =>
+      app.write({
+        "workspaces/prod.yaml": { secretStore: { provider: { fake: { data: [{ key: "login", value }] } } } },
+      });
+    store("first-marker");
+    await app.configure({ targets: { main: { workspace: "prod" } }, steps }).apply({ wait: false });
+    expect(actions(await app.plan({ full: true }))).toEqual([]);
+    store("second-marker");
+    expect((await app.plan()).changes).toMatchObject([{ fields: [{ path: expect.stringContaining("name=LOGIN") }] }]);
+  });
+
+  test("is not what a chart merely lists in any order", async () => {
+    const template = `apiVersion: v1
+kind: Pod
+metadata: { name: listed }
+spec:
+  containers:
+    - name: main
+      args: {{ keys .Values.flags | toJson }}
+`;
+    const flags = Object.fromEntries(Array.from({ length: 40 }, (_, index) => [`flag-${index}`, true]));
+    expect(
+      codes({ errors: (await release(template).use("helm", { values: { flags } }).must("render")).warnings }),
+    ).toEqual([]);
+  });
+
+  test("is not a template's text that the chart only copies, nor the rest of a file with a time in it", async () => {
+    const template = `apiVersion: v1
+kind: ConfigMap
+metadata: { name: a }
+data:
+  alert: {{ .Values.alert | quote }}
+  file: {{ printf "# Generated at %s\\nalert = %s\\n" (now | unixEpoch) .Values.alert | quote }}
+`;
+    const app = release(template).use("helm", { values: { alert: "since {{ now }}" } });
+    await app.apply();
+    const { data } = await app.live(configMap("a"));
+    const file = data.file.replace(/\d{10}/, "1");
+    await app.patch(configMap("a"), { data: { alert: "muted", file: file.replace("since", "muted") } });
+    await app.apply();
+    expect((await app.live(configMap("a"))).data).toEqual({ ...data, file });
   });
 
   test("from the clock comes to rest, in a packaged subchart too", async () => {

@@ -10,6 +10,7 @@ import {
   type Json,
   type JsonObject,
   leavesOf,
+  locate,
   locatedId,
   type Masker,
   memo,
@@ -22,11 +23,11 @@ import {
   type Resource,
   type Spec,
   schemeOf,
+  stablePath,
   stringifyJson,
   valueAt,
   withValues,
 } from "@fairlead/model";
-import { stablePath } from "./stable-path.ts";
 
 /** The means to resolve one target's references. */
 export interface Sources {
@@ -233,14 +234,16 @@ export class References {
       const rendering = renderings.find((candidate) => isRenderingOf(resource, candidate));
       if (!rendering) return [];
       const { written, resolved } = rendering;
-      const unstable = [...rendering.unstable, ...(resource.unstable ?? [])].map((path) => path.join());
+      const isAmong = (paths: IndexPath[], key: string): boolean => paths.some((path) => path.join() === key);
       return differingLeaves(written, resolved).map((at): Site => {
         const path = stablePath(written, at);
         const [before, after] = [valueAt(written, at), valueAt(resolved, at)] as [Json, Json];
         const own = valueAt(resource.attributes, path) ?? null;
-        if (unstable.includes(at.join())) {
+        // A patch may have moved it within its list.
+        const key = (locate(resource.attributes, path) ?? at).join();
+        if (isAmong(rendering.unstable, at.join()) || isAmong(resource.unstable ?? [], key)) {
           const shape = rendering.shapes?.[at.join()] ?? after;
-          return { path, written: own, value: after, secret: true, unstable: { at: at.join(), shape } };
+          return { path, written: own, value: after, secret: true, unstable: { at: key, shape } };
         }
         if (!equalJson(own, before)) {
           const remedy = "Set it in one way only, or put the reference into a Secret that the chart reads.";

@@ -20,12 +20,12 @@ import {
   type SecretPlace,
   type Spec,
   STRATEGY_ANNOTATION,
+  stablePath,
   stringifyJson,
   valueAt,
   withValues,
 } from "@fairlead/model";
 import { type Site, shapesWith } from "./references.ts";
-import { stablePath } from "./stable-path.ts";
 
 type Places = Record<string, SecretPlace[]>;
 

@@ -12,8 +12,8 @@ export interface GeneratedLines {
 
 type Rendered = Pick<Resource, "attributes" | "unstable" | "generatedLines" | "shapes">;
 
-/** As in `password = …`, `"password": …` or `<password>…`. */
-const KEY = /^[\t "'<{]*(?:- )?([\w.-]+)[\t "'=:>]/;
+/** As in `password = …`, `"password": …`, `<password>…` or `# Generated …`. */
+const KEY = /^[\t "'<{]*(?:- )?((?:[#;/]+ *)?[\w.-]+)[\t "'=:>]/;
 const INDENT = /^[\t ]*/;
 
 function keyOf(line: string): string | undefined {

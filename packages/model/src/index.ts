@@ -32,6 +32,7 @@ export * from "./result.ts";
 export * from "./runtime.ts";
 export * from "./shape.ts";
 export * from "./spec.ts";
+export * from "./stable-path.ts";
 export * from "./steps.ts";
 export * from "./store-options.ts";
 export * from "./terraform.ts";

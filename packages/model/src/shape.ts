@@ -30,6 +30,34 @@ export function fillingsOf(shape: string, text: string): Filling[] | undefined {
   return at === text.length ? fillings : undefined;
 }
 
+function startsOf(text: string, part: string): number[] {
+  const starts: number[] = [];
+  for (let at = text.indexOf(part); at >= 0; at = text.indexOf(part, at + 1)) starts.push(at);
+  return starts;
+}
+
+/**
+ * For a `text` that no longer fits its shape. A part is found by its length in `sample`, all the text on one side of it
+ * and the nearest character on the other. Undefined unless that tells every part.
+ */
+export function salvagedFillings(shape: string, text: string, sample: Filling[]): Filling[] | undefined {
+  const [pieces, marked] = [`\0${shape}\0`.split(TOKENS), `\0${text}\0`];
+  const fillings: Filling[] = [];
+  for (let index = 1; index < pieces.length; index += 2) {
+    const [before, tokens, after] = pieces.slice(index - 1, index + 2) as [string, string, string];
+    const length = sample.find(([known]) => known === tokens)?.[1].length;
+    if (length === undefined) return undefined;
+    const starts = [
+      ...startsOf(marked, before).map((at) => at + before.length),
+      ...startsOf(marked, after).map((at) => at - length),
+    ].filter((at) => marked[at - 1] === before.at(-1) && marked[at + length] === after[0]);
+    const [found, rival] = new Set(starts.map((at) => marked.slice(at, at + length)));
+    if (found === undefined || rival !== undefined) return undefined;
+    fillings.push([tokens, found]);
+  }
+  return fillings;
+}
+
 /** Equal parts are filled in their order. Undefined if one has no filling. */
 export function filledShape(shape: string, fillings: Filling[]): string | undefined {
   const left = [...fillings];

@@ -5,11 +5,13 @@ import {
   isObject,
   type Json,
   type JsonObject,
+  locate,
   type Place,
   type Problem,
   parseId,
   problem,
   type Resource,
+  stablePath,
   valueAt,
 } from "@fairlead/model";
 import type { Manifest } from "../documents.ts";
@@ -31,10 +33,25 @@ export interface PatchedStep {
 
 const IDENTITY = [["apiVersion"], ["kind"], ["metadata", "namespace"], ["metadata", "name"]];
 
-/** A value that a patch sets is no longer random, and must not give way to the live one. */
-function patchedTo({ attributes: before, unstable: wasUnstable, ...rest }: Resource, attributes: JsonObject): Resource {
-  const unstable = wasUnstable?.filter((path) => equalJson(valueAt(attributes, path), valueAt(before, path)));
-  return { ...rest, attributes, ...(unstable?.length && { unstable }) };
+/** A value that a patch sets is no longer random, and must not give way to the live one. One that it moves still is. */
+function patchedTo(resource: Resource, attributes: JsonObject): Resource {
+  const { attributes: before, unstable = [], shapes, generatedLines, ...rest } = resource;
+  const moves = unstable.flatMap((from) => {
+    const to = locate(attributes, stablePath(before, from));
+    return to && equalJson(valueAt(attributes, to), valueAt(before, from)) ? { from, to } : [];
+  });
+  if (moves.length === 0) return { ...rest, attributes };
+  const moved = <Note>(notes: Record<string, Note>): Record<string, Note> =>
+    Object.fromEntries(
+      moves.flatMap(({ from, to }) => (from.join() in notes ? [[to.join(), notes[from.join()] as Note]] : [])),
+    );
+  return {
+    ...rest,
+    attributes,
+    unstable: moves.map(({ to }) => to),
+    ...(shapes && { shapes: moved(shapes) }),
+    ...(generatedLines && { generatedLines: moved(generatedLines) }),
+  };
 }
 
 function withAttributes(resource: Resource, patched: Json, onSecret: OnSecret): Resource {

@@ -1,6 +1,6 @@
 import {
-  differingLeaves,
   digest,
+  equalJson,
   FairleadError,
   type IndexPath,
   isSecret,
@@ -19,9 +19,9 @@ import { looseFilesOf } from "./chart.ts";
 import type { ChartFiles } from "./chart-files.ts";
 import type { Job } from "./job.ts";
 import type { ChartOutput } from "./output.ts";
-import { STEADY_HELPERS, steadyTemplate } from "./steady-template.ts";
+import { STEADY_TIMES, steadyHelpers, steadyTemplate } from "./steady-template.ts";
 import { runJob } from "./template.ts";
-import { keyOf, withUnstable } from "./unstable.ts";
+import { keyOf, markUnstable, withUnstable } from "./unstable.ts";
 import { valuesOf } from "./values.ts";
 
 function* steadyFiles(files: ChartFiles, depth = 0): Generator<[string, Buffer]> {
@@ -36,23 +36,41 @@ function* steadyFiles(files: ChartFiles, depth = 0): Generator<[string, Buffer]>
 }
 
 /** Through `tpl`, any file or value can be a template. */
-function steadyJob(job: Job): Job {
+function steadyJob(job: Job, time: string): Job {
   const files = new Map(steadyFiles(looseFilesOf(job.chart)));
-  files.set("templates/_fairlead.tpl", Buffer.from(STEADY_HELPERS));
+  files.set("templates/_fairlead.tpl", Buffer.from(steadyHelpers(time)));
   const documents = leavesOf(job.values.documents, (leaf) => typeof leaf === "string" && leaf.includes("{{")).reduce(
     (all, { path, leaf }) => withValue(all, path, steadyTemplate(leaf as string)),
     job.values.documents,
   );
-  const chart = { ...job.chart, key: ["steady", job.chart.key], files, entry: "." };
+  const chart = { ...job.chart, key: ["steady", time, job.chart.key], files, entry: "." };
   return { ...job, chart, values: valuesOf(documents), lint: false };
 }
 
-/** Two renders within one second agree on the time, but not with a render at another. */
-function timedPaths(manifest: Manifest, steady: Manifest): IndexPath[] {
-  const isScalar = ({ object }: Manifest, path: IndexPath): boolean => typeof valueAt(object, path) !== "object";
-  return differingLeaves(manifest.object, steady.object).filter(
-    (path) => isScalar(manifest, path) && isScalar(steady, path),
-  );
+/**
+ * Two renders within one second agree on the time, so `timed` is marked where it differs from one at another time.
+ * Where it differs only from `manifest`, the chart may have copied a template's text without running it.
+ */
+function withTimes(manifest: Manifest, timed: Manifest): Manifest {
+  const isScalar = (path: IndexPath): boolean =>
+    [manifest, timed].every(({ object }) => !["object", "undefined"].includes(typeof valueAt(object, path)));
+  const marked = withUnstable(manifest, timed, (timed.unstable ?? []).filter(isScalar));
+  const texts = Object.entries(marked.generatedLines ?? {}).map(([at, text]) => {
+    const varying = [manifest, timed].flatMap(({ generatedLines }) => generatedLines?.[at]?.lines ?? []);
+    return [at, { ...text, lines: text.lines.filter((line) => varying.some((other) => equalJson(line, other))) }];
+  });
+  return texts.length > 0 ? { ...marked, generatedLines: Object.fromEntries(texts) } : marked;
+}
+
+/** `keys` and `values` list a map in any order. Their items are authored, and the shape at an index is another item's. */
+function withoutReordered({ unstable, ...manifest }: Manifest, steady: Manifest): Manifest {
+  const isElsewhere = (path: IndexPath, at: number): boolean => {
+    const items = valueAt(steady.object, path.slice(0, at));
+    const value = valueAt(manifest.object, path);
+    return Array.isArray(items) && items.some((item) => equalJson(valueAt(item, path.slice(at + 1)), value));
+  };
+  const generated = unstable?.filter((path) => !path.some((_, at) => isElsewhere(path, at)));
+  return generated?.length ? { ...manifest, unstable: generated } : manifest;
 }
 
 function withOwnShapes(manifest: Manifest, steady: Manifest | undefined, fallback: () => string): Manifest {
@@ -73,18 +91,24 @@ function withOwnShapes(manifest: Manifest, steady: Manifest | undefined, fallbac
 export async function withShapes(output: ChartOutput, job: Job, context: ProgramContext): Promise<ChartOutput> {
   const { readsClock } = job.traits;
   if (!readsClock && !output.templated.some(({ unstable }) => unstable)) return output;
-  const steady = await runJob(steadyJob(job), { ...context, onSecret() {} }).catch((error) => {
-    if (error instanceof FairleadError && error.problems[0]?.code !== "cancelled") return undefined;
-    throw error;
-  });
-  const twins = new Map(steady?.templated.map((manifest) => [keyOf(manifest), manifest]));
+  const renders = STEADY_TIMES.slice(0, readsClock ? 2 : 1).map((time) =>
+    runJob(steadyJob(job, time), { ...context, onSecret() {} }).catch((error) => {
+      if (error instanceof FairleadError && error.problems[0]?.code !== "cancelled") return undefined;
+      throw error;
+    }),
+  );
+  const [steady = [], later] = (await Promise.all(renders)).map((render) => render?.templated);
+  const byKey = (manifests: Manifest[]): Map<string, Manifest> =>
+    new Map(manifests.map((manifest) => [keyOf(manifest), manifest]));
+  const [twins, timedTwins] = [byKey(steady), byKey(later ? markUnstable(steady, later) : [])];
   // Where the stand-ins fail, any edit to the chart or its values may be one to this value.
   const fallback = once(
     () => `${digest(stringifyJson([fingerprintOf(job.chart.files), job.values.text])).padEnd(64, "0")}${TOKEN_MARK}`,
   );
   const templated = output.templated.map((manifest) => {
-    const twin = twins.get(keyOf(manifest));
-    const marked = readsClock && twin ? withUnstable(manifest, twin, timedPaths(manifest, twin)) : manifest;
+    const [twin, timed] = [twins.get(keyOf(manifest)), timedTwins.get(keyOf(manifest))];
+    const random = twin ? withoutReordered(manifest, twin) : manifest;
+    const marked = timed ? withTimes(random, timed) : random;
     return withOwnShapes(marked, twin, fallback);
   });
   return { ...output, templated };

@@ -1,7 +1,11 @@
 import { TOKEN_MARK, TOKEN_PATTERN } from "@fairlead/model";
 
+/** Shapes have the first. The second differs from it in every unit. */
+export const STEADY_TIMES = ["2001-02-03T04:00:00Z", "2012-11-25T17:36:47Z"] as const;
+
 /** Defines what the rewritten calls include. */
-export const STEADY_HELPERS = `
+export const steadyHelpers = (time: string): string => `
+{{- define "fairlead.now" }}${time}{{ end -}}
 {{- define "fairlead.token" -}}
 {{- $call := toJson . -}}
 {{- sha256sum $call }}${TOKEN_MARK}{{ regexFindAll "${TOKEN_PATTERN}" $call -1 | uniq | join "" -}}
@@ -32,7 +36,7 @@ const STAND_INS: [RegExp, string][] = [
 /** These take no arguments, so they may stand anywhere. */
 const CONSTANTS = new Map([
   ["uuidv4", `(list \`uuidv4\`${TEXT})`],
-  ["now", "(toDate `2006-01-02T15Z07` `2001-02-03T04Z`)"],
+  ["now", "(include `fairlead.now` 0 | toDate `2006-01-02T15:04:05Z07`)"],
 ]);
 /** A string, a character, a comment, an action's end, a word, or any other one character. */
 const LEXEME = /"(?:\\.|[^"\\\n])*"|`[^`]*`|'(?:\\.|[^'\\\n])'|\/\*.*?\*\/|\s-\}\}|\}\}|[$.\w]+|./sy;

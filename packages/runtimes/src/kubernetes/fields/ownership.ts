@@ -48,7 +48,7 @@ export function isPlaceholder(value: Json | undefined): boolean {
   return value === "" || value === null || (typeof value === "object" && Object.keys(value).length === 0);
 }
 
-function controllerFields(live: KubeObject): HeldField[] {
+export function controllerFields(live: KubeObject): HeldField[] {
   const ours = ourEntry(live)?.fieldsV1;
   return otherManagers(live)
     .filter((entry) => roleOf(entry) === "controller")

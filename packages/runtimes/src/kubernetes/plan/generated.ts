@@ -1,6 +1,7 @@
 import type { KubeObject } from "@fairlead/kube";
 import {
   type Filling,
+  fail,
   filledShape,
   fillingsOf,
   formatPath,
@@ -9,9 +10,14 @@ import {
   isPodAnnotation,
   type Json,
   lineOf,
+  locate,
   memo,
   mentionsReference,
+  overlap,
+  type Path,
   type Resource,
+  salvagedFillings,
+  stablePath,
   stringifyJson,
   tokensOf,
   valueAt,
@@ -19,7 +25,6 @@ import {
   withLiveLines,
   withValue,
 } from "@fairlead/model";
-import { byKey } from "../fields/by-key.ts";
 import type { Item } from "../item.ts";
 import type { Survey } from "./survey.ts";
 
@@ -70,8 +75,10 @@ function textIn(part: Part, value: Json | undefined): string | undefined {
 }
 
 function versionIn(rendering: Resource, part: Part): Version | undefined {
-  const place = byKey(part.resource.attributes, part.path);
-  const own = rendering.unstable?.find((path) => formatPath(byKey(rendering.attributes, path)) === formatPath(place));
+  const place = stablePath(part.resource.attributes, part.path);
+  const own = rendering.unstable?.find(
+    (path) => formatPath(stablePath(rendering.attributes, path)) === formatPath(place),
+  );
   const text = textIn(part, valueAt(rendering.attributes, place));
   const shape = own && rendering.shapes?.[own.join()];
   if (text === undefined) return undefined;
@@ -128,25 +135,47 @@ async function findEdits(step: string, survey: Survey): Promise<Map<string, Edit
   return edits;
 }
 
-/** The part's text once `edit` is made to what is live. */
-function editedText(part: Part, edit: Edit, live: KubeObject, isWritten: boolean): string {
-  const { shape, text } = versionIn(part.resource, part) as Version;
-  const current = textIn(part, valueAt(live, byKey(part.resource.attributes, part.path)));
-  if (edit === "renew" || current === undefined) return text;
-  if (isWritten) return current;
-  const fillings = [...edit, shape].map((old) => fillingsOf(old, current)).find(Boolean);
-  return (fillings && filledShape(shape, fillings)) ?? text;
+function liveText(part: Part, live: KubeObject): string | undefined {
+  return textIn(part, valueAt(live, stablePath(part.resource.attributes, part.path)));
+}
+
+/** The text around a generated part is authored, so a change to it by hand is undone as an edit would be made. */
+function undoingOfDrift(part: Part, live: KubeObject): Edit | undefined {
+  const [now, current] = [versionIn(part.resource, part), liveText(part, live)];
+  if (!now || current === undefined || !fillingsIn(now)?.length) return undefined;
+  return fillingsOf(now.shape, current) ? undefined : [now.shape];
+}
+
+/** The part's text once `edit` is made to what is live. Undefined if what was generated cannot be found there. */
+function editedText(part: Part, edit: Edit, live: KubeObject): string | undefined {
+  const now = versionIn(part.resource, part) as Version;
+  const current = liveText(part, live);
+  if (edit === "renew" || !current) return now.text;
+  const shapes = [...edit, now.shape];
+  const fillings =
+    shapes.map((shape) => fillingsOf(shape, current)).find(Boolean) ??
+    shapes.map((shape) => salvagedFillings(shape, current, fillingsIn(now) ?? [])).find(Boolean);
+  // What is adopted was never made in this shape.
+  return (fillings && filledShape(now.shape, fillings)) ?? (edit.length === 0 ? now.text : undefined);
+}
+
+/** A fresh value would differ from every copy of the old one, such as the password that a database has. */
+function refuseToGuess({ resource, path }: Part): never {
+  const doubt = `${formatPath(path)} of ${resource.id} was changed by hand, so its generated part cannot be told.`;
+  const remedy = "Undo that change, make it in git too, or remove the field to have it generated anew.";
+  return fail("generated-drift", `${doubt} ${remedy}`, resource);
 }
 
 /**
  * The object with its generated lines as they are live, and with every edit to a generated value made. `kept` are the
- * values that are to stay as they are live.
+ * values that are to stay as they are live. The fields of `left` may hold anything.
  */
 export async function generatedValuesOf(
   item: Item,
   live: KubeObject,
   stepChanged: boolean,
   survey: Survey,
+  left: Path[] = [],
 ): Promise<{ object: KubeObject; kept: IndexPath[] }> {
   const { resource, step, hook } = item;
   const record = survey.recordOf(item);
@@ -154,9 +183,15 @@ export async function generatedValuesOf(
   const mayBeEdited = resource.shapes && (stepChanged || !isWritten || isUnfinished(item, survey));
   const steps = memo(editsByStep, survey, () => new Map<string, Promise<Map<string, Edit>>>());
   const edits = mayBeEdited ? await memo(steps, step.name, () => findEdits(step.name, survey)) : undefined;
+  const theirs = left.map((path) => locate(resource.attributes, path)).filter((path) => path !== undefined);
   const edited = partsOf(resource).flatMap((part) => {
-    const edit = edits?.get(keyOf(part));
-    return edit ? { ...part, edit, text: editedText(part, edit, live, isWritten) } : [];
+    const isOurs = !hook && !theirs.some((path) => overlap(path, part.path));
+    const planned = edits?.get(keyOf(part));
+    const edit = planned && isWritten && planned !== "renew" ? undefined : planned;
+    const due = edit ?? (isOurs ? undoingOfDrift(part, live) : undefined);
+    if (!due) return [];
+    const text = editedText(part, due, live) ?? (isOurs ? refuseToGuess(part) : editedText(part, "renew", live));
+    return { ...part, edit: due, text: text as string };
   });
 
   let { object } = item;
@@ -164,7 +199,7 @@ export async function generatedValuesOf(
   for (const path of resource.unstable ?? []) {
     const own = edited.filter((part) => part.path === path);
     const [first] = own;
-    const file = withLiveLines(resource, path, valueAt(live, byKey(object, path)));
+    const file = withLiveLines(resource, path, valueAt(live, stablePath(object, path)));
     if (file !== undefined) {
       const lineFor = (key: string, rank: number): string | undefined =>
         own.find(({ line }) => line?.key === key && line.rank === rank)?.text;

@@ -4,15 +4,18 @@ import {
   equalJson,
   fail,
   formatPath,
+  isObject,
   isPodAnnotation,
+  type Json,
   type JsonObject,
   type Path,
   parsePath,
+  type Segment,
+  stablePath,
   valueAt,
 } from "@fairlead/model";
-import { byKey, itemSegment } from "../fields/by-key.ts";
 import { otherManagers } from "../fields/managers.ts";
-import type { Intent } from "../fields/ownership.ts";
+import { controllerFields, type Intent } from "../fields/ownership.ts";
 import { type Item, ownedBy, ownerLabelOf, selects } from "../item.ts";
 import { REPLICAS } from "../kinds.ts";
 import { RELEASE_NAME_ANNOTATION } from "../labels.ts";
@@ -32,6 +35,10 @@ function ignoredFields({ object, step }: Item): string[] {
 export function saltOf(item: Item, survey: Survey): string {
   const autoscaled = survey.supplies.autoscalerOf(item.object) !== undefined;
   return `${survey.owner}:${autoscaled}:${item.step.options.forceApply === true}:${ignoredFields(item)}${item.resource.hashKey ?? ""}`;
+}
+
+function itemSegment(item: Json, index: number): Segment {
+  return isObject(item) && typeof item.name === "string" ? { key: { name: item.name } } : index;
 }
 
 function expand(object: JsonObject, path: Path): Path[] {
@@ -86,7 +93,8 @@ export async function intentFor(
   }
   // An autoscaler never acts on a workload at zero, so one that arrives must not inherit the zero that git set.
   const wakes = ownAutoscaler !== undefined && valueAt(live, REPLICAS) === 0 && valueAt(previous, REPLICAS) === 0;
-  const generated = await generatedValuesOf(item, live, stepChanged, survey);
+  const left = resource.shapes ? [...ignored, ...controllerFields(live).map(({ path }) => path)] : [];
+  const generated = await generatedValuesOf(item, live, stepChanged, survey, left);
   // A random Pod annotation is there to force a restart.
   const pinned = generated.kept.filter((path) => !(stepChanged && isPodAnnotation(path)));
   return {
@@ -96,7 +104,7 @@ export async function intentFor(
     force: step.options.forceApply === true,
     take: !autoscaler && survey.recordOf(item)?.autoscaled ? [REPLICAS] : [],
     leave: [...ignored, ...(autoscaler && !wakes ? [REPLICAS] : [])],
-    pin: pinned.map((path) => byKey(object, path)),
+    pin: pinned.map((path) => stablePath(object, path)),
     volatile: autoscaler !== ownAutoscaler,
   };
 }

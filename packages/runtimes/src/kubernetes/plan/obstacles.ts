@@ -1,6 +1,14 @@
 import type { ApiError, KubeObject } from "@fairlead/kube";
-import { formatPath, type IndexPath, locate, type Path, parsePath, startsWith, valueAt } from "@fairlead/model";
-import { byKey } from "../fields/by-key.ts";
+import {
+  formatPath,
+  type IndexPath,
+  locate,
+  type Path,
+  parsePath,
+  stablePath,
+  startsWith,
+  valueAt,
+} from "@fairlead/model";
 import { membersOf } from "../fields/field-set.ts";
 import { otherManagers, roleOf } from "../fields/managers.ts";
 
@@ -25,7 +33,7 @@ function handMadeWithin(scope: IndexPath, body: KubeObject, live: KubeObject): P
 export function obstacles({ causes }: ApiError, body: KubeObject, live: KubeObject): Path[][] {
   const blamed = causes.map(({ field }) => (parsePath(field ?? "") ?? []) as IndexPath);
   const unauthored = blamed
-    .map((path) => byKey(live, path))
+    .map((path) => stablePath(live, path))
     .filter((path) => valueAt(live, path) !== undefined && valueAt(body, path) === undefined)
     .filter((path) => typeof path.at(-1) === "string");
   const within = (scopes: IndexPath[]): Path[] =>
