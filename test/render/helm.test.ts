@@ -216,3 +216,12 @@ test("a missing Helm says how to install it", async () => {
   vi.stubEnv("PATH", scratchProject().directory);
   expect((await render(local(""))).text).toContain("Install Helm 3.17 or newer");
 });
+
+test.for(["helm", "helmRelease"])("a %s step refuses an arg that the chart prints with an exponent", async (kind) => {
+  const directory = checkout([{ name: "web", [kind]: { chart: "./chart", values: { tag: "${{ args.tag }}" } } }], {
+    "chart/Chart.yaml": metadata("app"),
+    "chart/templates/a.yaml": manifest("ConfigMap", "a", 'data: { build: "v{{ .Values.tag }}" }'),
+  });
+  expect((await render(directory, { args: { tag: 20310409 } })).text).toMatch(/arg tag is a number.*in quotes/);
+  expect((await render(directory, { args: { tag: "20310409" } })).resources[0].attributes.data.build).toBe("v20310409");
+});

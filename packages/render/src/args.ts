@@ -1,12 +1,15 @@
 import {
   fail,
+  formatPath,
   type Json,
   type JsonObject,
+  leavesOf,
   parseYamlStream,
   problemsOf,
   withValue,
   type YamlDocument,
 } from "@fairlead/model";
+import type { Manifest } from "./documents.ts";
 import { RESPELLED } from "./problems.ts";
 import { mergeDeep } from "./values.ts";
 
@@ -34,4 +37,18 @@ export function parseArgs(pairs: string[]): JsonObject {
     if (path.includes("")) fail("bad-arg", `Arg number ${index + 1} is not key=value, as in db.replicas=3.`);
     return mergeDeep(args, withValue({}, path, parseValue(key, pair.slice(pair.indexOf("=") + 1))));
   }, {});
+}
+
+/** Helm holds every number of its values as a float, and prints one of seven digits or more with an exponent. */
+export function refuseFloatSpellings(args: Json | undefined, manifests: Manifest[]): void {
+  const isLong = (leaf: Json): boolean => typeof leaf !== "string" && Math.abs(Number(leaf)) >= 1e6;
+  for (const { path, leaf } of leavesOf(args, isLong)) {
+    const spelling = Number(leaf)
+      .toExponential()
+      .replace(/\+(\d)$/, "+0$1");
+    const holdsIt = (text: Json): boolean => typeof text === "string" && text.includes(spelling);
+    if (!manifests.some(({ object }) => leavesOf(object, holdsIt).length > 0)) continue;
+    const effect = "so it comes out with an exponent, as 1234567 does as 1.234567e+06";
+    fail("bad-arg", `The arg ${formatPath(path)} is a number, ${effect}. Put it in quotes.`);
+  }
 }

@@ -23,6 +23,7 @@ import {
   withheldVariables,
 } from "@fairlead/model";
 import pLimit from "p-limit";
+import { refuseFloatSpellings } from "./args.ts";
 import { Checkout } from "./checkout.ts";
 import { Expressions, hasExpression } from "./expressions.ts";
 import { stepInputsDigest } from "./inputs.ts";
@@ -113,6 +114,7 @@ export class Renderer {
           place,
           source: stepSource,
         });
+        refuseFloatSpellings(local.variables.args, output.manifests);
         const patches = await patchesOf(step, output, stepSource);
         const options = foldOptions<StepOptions>(stepOptionsSchema, [step, own, config, output.defaults ?? {}]);
         const folder = deploymentDirOf((step as JsonObject)[kindsOf(step)[0] as StepKindName]);
