@@ -11,6 +11,7 @@ import {
   images,
   job,
   manifest,
+  merged,
   secret,
   toolEnv,
 } from "../rig/index.ts";
@@ -103,6 +104,31 @@ describe.each([
     expect((await app.live(parcel)).spec.size).toBe(1);
     expect(actions(await app.must("destroy"))).toEqual(["delete Parcel/x"]);
     await app.kubectl(["delete", "crd", `parcels.${group}`]);
+  });
+
+  test.concurrent("what only a failed revision set is removed, in time for Helm's wait", async () => {
+    const broken = (object) =>
+      merged(object, { spec: { template: { spec: { initContainers: [{ name: "x", image: images.crashLoop }] } } } });
+    const app = release([]);
+    // An install, and then an upgrade.
+    for (const _ of [1, 2]) {
+      app.template([broken(web("A", "B")), secret("key", { a: "1", b: "2" })]);
+      expect(codes(await app.run("apply"))).toEqual(["unhealthy"]);
+      app.template([web("A"), secret("key", { a: "1" })]);
+      expect(actions(await app.apply())).toEqual(["update Deployment/web", "update Secret/key"]);
+      expect(await envOf(app)).toEqual(["A"]);
+      expect(Object.keys((await app.live(secret("key"))).data)).toEqual(["a"]);
+    }
+  });
+
+  test.concurrent("a failed pre-upgrade hook keeps every later change from the objects", async () => {
+    const app = release([web("A")], quick);
+    await app.apply();
+    for (const name of ["B", "C"]) {
+      app.template([web(name), hook("migrate", "pre-upgrade", images.failing)]);
+      expect(codes(await app.run("apply"))).toEqual(["helm-failed"]);
+    }
+    expect(await envOf(app)).toEqual(["A"]);
   });
 
   test.concurrent("atomic undoes a failed upgrade", async () => {

@@ -84,11 +84,22 @@ export class Release {
     return { ...result, status };
   }
 
-  /** What the object was last given, by Helm or by a step of another kind. */
-  async lastSent(item: Item): Promise<JsonObject | undefined> {
-    const identity = identityOf(item.id);
-    const listed = (await this.manifest()).get(identity)?.object;
-    if (listed || !this.survey.recordOf(item)) return listed;
-    return (await this.survey.past()).get(identity)?.[0]?.attributes;
+  /** The object as the deployed revision has it, if it does. */
+  async listed(item: Item): Promise<JsonObject[]> {
+    const entry = (await this.manifest()).get(identityOf(item.id));
+    return entry ? [entry.object] : [];
+  }
+
+  /** Whether the step's last run failed or was killed, and so may have written what no deployed revision lists. */
+  get isUnfinished(): boolean {
+    return this.survey.input.ledger.steps[this.step.name]?.attempt !== undefined;
+  }
+
+  /** All that the object may last have been given, by Helm or by a step of another kind. */
+  async lastSent(item: Item): Promise<JsonObject[]> {
+    const listed = await this.listed(item);
+    if ((listed.length > 0 && !this.isUnfinished) || !this.survey.recordOf(item)) return listed;
+    const past = (await this.survey.past()).get(identityOf(item.id)) ?? [];
+    return [...listed, ...past.map(({ attributes }) => attributes)];
   }
 }

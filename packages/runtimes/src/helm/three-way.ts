@@ -19,25 +19,26 @@ const REPLACED = /^PodDisruptionBudget\.spec\.selector$/;
 
 function listPatch(before: Json[], after: Json[], key: string, path: string): Json[] {
   const [old, wanted] = [before.filter(isObject), after.filter(isObject)];
-  const twin = (items: JsonObject[], item: JsonObject): JsonObject | undefined =>
-    items.find((other) => equalJson(other[key], item[key]));
+  const twins = (items: JsonObject[], item: JsonObject): JsonObject[] =>
+    items.filter((other) => equalJson(other[key], item[key]));
+  const gone = new Set(old.filter((item) => twins(wanted, item).length === 0).map((item) => item[key] ?? null));
   return [
-    ...wanted.map((item) => objectPatch(twin(old, item), item, path)),
-    ...old.filter((item) => !twin(wanted, item)).map((item) => ({ $patch: "delete", [key]: item[key] ?? null })),
+    ...wanted.map((item) => objectPatch(twins(old, item), item, path)),
+    ...Array.from(gone, (value) => ({ $patch: "delete", [key]: value })),
   ];
 }
 
 /** Without a `path`, the patch is a plain JSON merge patch. */
-function objectPatch(before: Json | undefined, after: JsonObject, path: string | undefined): JsonObject {
+function objectPatch(before: Json[], after: JsonObject, path: string | undefined): JsonObject {
   if (path && REPLACED.test(path)) return after;
-  const old = isObject(before) ? before : {};
+  const old = before.filter(isObject);
   const patch: JsonObject = {};
-  for (const name of Object.keys(old)) if (!Object.hasOwn(after, name)) patch[name] = null;
+  for (const name of old.flatMap(Object.keys)) if (!Object.hasOwn(after, name)) patch[name] = null;
   for (const [name, value] of Object.entries(after)) {
-    const [was, inner] = [old[name], path && `${path}.${name}`];
+    const [was, inner] = [old.map((one) => one[name] ?? null), path && `${path}.${name}`];
     const key = inner && MERGE_KEYS.find(([pattern]) => pattern.test(inner))?.[1];
     if (key && Array.isArray(value)) {
-      patch[name] = listPatch(Array.isArray(was) ? was : [], value, key, inner);
+      patch[name] = listPatch(was.filter(Array.isArray).flat(), value, key, inner);
       const order = value.filter(isObject).map((item) => ({ [key]: item[key] ?? null }));
       if (order.length > 0) patch[`$setElementOrder/${name}`] = order;
     } else patch[name] = isObject(value) ? objectPatch(was, value, inner) : (value as Json);
@@ -47,11 +48,7 @@ function objectPatch(before: Json | undefined, after: JsonObject, path: string |
   return patch;
 }
 
-/** A patch with the effect of Helm's client-side one: it sets all of `after`, and removes what only `before` had. */
-export function threeWayPatch(
-  before: JsonObject | undefined,
-  after: JsonObject,
-  type: "strategic" | "merge",
-): JsonObject {
+/** A patch with the effect of Helm's client-side one: it sets all of `after`, and removes what only any of `before` had. */
+export function threeWayPatch(before: JsonObject[], after: JsonObject, type: "strategic" | "merge"): JsonObject {
   return objectPatch(before, after, type === "strategic" ? String(after.kind) : undefined);
 }

@@ -17,12 +17,12 @@ function asHelm(call: Call): Call {
 }
 
 /** Helm sends every object of a release, so a field that is to be left alone is given its live value. */
-export function bodyOf(live: KubeObject, intent: Intent, lastSent: JsonObject | undefined): KubeObject {
+export function bodyOf(live: KubeObject, intent: Intent, lastSent: JsonObject[]): KubeObject {
   const { desired, pin, leave } = intent;
   const left = [...leave, ...settle(live, intent).left.map(({ path }) => path)];
   return [
     ...pin.filter((path) => valueAt(live, path) !== undefined),
-    ...left.filter((path) => (valueAt(desired, path) ?? valueAt(lastSent, path)) !== undefined),
+    ...left.filter((path) => [desired, ...lastSent].some((sent) => valueAt(sent, path) !== undefined)),
   ].reduce((body, path) => withValue(body, path, valueAt(live, path)), desired);
 }
 
@@ -41,7 +41,7 @@ function claimForHelm(live: KubeObject, intent: Intent): Claim {
   return ours ? { ...claim, managedFields: [{ ...ours, manager: HELM_MANAGER }, ...others] } : claim;
 }
 
-function patchClientSide(call: Call, lastSent: JsonObject | undefined, body: KubeObject): Promise<KubeObject> {
+function patchClientSide(call: Call, lastSent: JsonObject[], body: KubeObject): Promise<KubeObject> {
   const { cluster, address, options } = asHelm(call);
   const send = (type: "strategic" | "merge"): Promise<KubeObject> =>
     cluster.patch(address, type, threeWayPatch(lastSent, body, type), options);
@@ -86,9 +86,27 @@ export interface Update {
   prelude?: Prelude;
 }
 
-/** What a server-side apply needs done first, exactly as for an object of any other step. */
-export async function beforeHelm({ call, live, intent, body, prelude }: Update, release: Release): Promise<void> {
-  if ((await release.method()) !== "server-side") return;
+/**
+ * Helm's client-side patch starts from the deployed revision, so it leaves what only a failed one set, which may be
+ * what broke it. The whole object is written, since with that removed alone it may not be valid.
+ */
+async function removeLeftovers({ item, call, body }: Update, release: Release): Promise<void> {
+  const [listed, lastSent] = await Promise.all([release.listed(item), release.lastSent(item)]);
+  const preview = (before: JsonObject[]): Promise<JsonObject | undefined> =>
+    patchClientSide({ ...call, options: { ...call.options, dryRun: true } }, before, body).then(
+      (answer) => visible(answer, item.object),
+      (error) => (hasStatus(error, 422) ? undefined : Promise.reject(error)),
+    );
+  const [byHelm, planned] = await Promise.all([preview(listed), preview(lastSent)]);
+  if (!equalJson(byHelm, planned)) await patchClientSide(call, lastSent, body);
+}
+
+/** What Helm needs done first. For a server-side apply, that is exactly as for an object of any other step. */
+export async function beforeHelm(update: Update, release: Release): Promise<void> {
+  const { call, live, intent, body, prelude } = update;
+  const method = await release.method();
+  if (method === "client-side" && release.isUnfinished) await removeLeftovers(update, release);
+  if (method !== "server-side") return;
   const claim = async (object: KubeObject): Promise<KubeObject> => {
     const { managedFields } = claimForHelm(object, intent);
     return managedFields
