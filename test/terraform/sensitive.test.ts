@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
-import { manifest, project, secret } from "../rig/index.ts";
+import { manifest, project, scratchProject, secret } from "../rig/index.ts";
 import { decoded, expectHidden } from "../secrets/hidden.ts";
-import { useLocalProviders } from "./infra.ts";
+import { data, infra, providers, useLocalProviders } from "./infra.ts";
 
 useLocalProviders();
 
@@ -55,4 +55,21 @@ test("a sensitive output reaches an app through its Secret, wherever the app use
   expect(container.args).toEqual(["--token", "$(FAIRLEAD_ARGS_1)"]);
   expect(Object.keys(data)).toHaveLength(5);
   expect((await shop.plan()).changes).toEqual([]);
+});
+
+test.concurrent("a sensitive number is masked where a provider copies it", async () => {
+  const shop = infra(`variable "pin" { sensitive = true }\n${data("a", "input = var.pin")}`, {
+    vars: { pin: 98765432 },
+  });
+  await shop.apply();
+  expect(JSON.stringify(await shop.must("destroy", { allowDelete: true }))).not.toContain("98765432");
+});
+
+test.concurrent("a new password is masked in the errors of the plan that follows its stage", async () => {
+  const shop = infra(`${providers("random", "local")}
+terraform {\nbackend "local" { path = "${scratchProject().directory}/own" }\n}
+resource "random_password" "db" {\nlength = 24\nspecial = false\n}
+data "local_file" "quotes" { filename = "absent-\${random_password.db.result}" }
+${data("use", "input = data.local_file.quotes.id")}`);
+  expect((await shop.run("apply")).errors[0].message).toContain("absent-(secret)");
 });

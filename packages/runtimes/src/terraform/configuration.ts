@@ -7,7 +7,6 @@ import {
   type PlannedChange,
   type Resource,
   type Spec,
-  schemeOf,
   type TerraformConfiguration,
 } from "@fairlead/model";
 
@@ -19,7 +18,7 @@ export function configurationOf({ attributes }: Resource): TerraformConfiguratio
 }
 
 export function learnValue(value: Json | undefined, masker: Masker): void {
-  if (typeof value === "string" && !schemeOf(value)) masker.add(value);
+  if (typeof value === "string" || typeof value === "number") masker.add(String(value));
   else if (value && typeof value === "object") for (const child of Object.values(value)) learnValue(child, masker);
 }
 

@@ -89,7 +89,7 @@ export async function applyInStages(plan: StepPlan, applier: Applier, signal: Ab
   const second = await module.plan(flags, signal);
   if (second.shown && doesOnly(rest, second.shown, plan)) return applier.apply();
   if (module.ownBackend) {
-    if (second.failed) throw module.failure(second.outcome);
+    if (second.failed) return second.outcome;
     fail("stale-plan", `The plan of the step ${step} changed once its random values were made. Run again.`);
   }
   // Nothing has used the values yet.
