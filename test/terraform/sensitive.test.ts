@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { manifest, project, scratchProject, secret } from "../rig/index.ts";
 import { decoded, expectHidden } from "../secrets/hidden.ts";
-import { data, infra, providers, useLocalProviders } from "./infra.ts";
+import { data, infra, providers, steps, useLocalProviders } from "./infra.ts";
 
 useLocalProviders();
 
@@ -72,4 +72,28 @@ resource "random_password" "db" {\nlength = 24\nspecial = false\n}
 data "local_file" "quotes" { filename = "absent-\${random_password.db.result}" }
 ${data("use", "input = data.local_file.quotes.id")}`);
   expect((await shop.run("apply")).errors[0].message).toContain("absent-(secret)");
+});
+
+test.concurrent("a secret in a plain variable stays masked once its store has another, or is not asked", async () => {
+  const main = `variable "a" {}\n${data("follows", "input = var.a")}${data("keeps", "input = var.a\nlifecycle { ignore_changes = [input] }")}`;
+  const shop = infra(main);
+  shop.configure({ ...steps({ vars: { a: "ref://token" } }), targets: { main: { workspace: "prod" } } });
+  const results = [];
+  for (const value of ["marker-one", 'marker-"two"', "marker-three"]) {
+    shop.write({
+      "workspaces/prod.yaml": { secretStore: { provider: { fake: { data: [{ key: "token", value }] } } } },
+    });
+    results.push(await shop.apply());
+  }
+  results.push(await shop.must("destroy", { allowDelete: true }));
+  expect(results.map(({ changes }) => changes.length)).toEqual([2, 1, 1, 2]);
+  expect(JSON.stringify(results)).not.toContain("marker");
+});
+
+test.concurrent("a sensitive variable from the environment is masked in a failed plan", async () => {
+  const shop = infra(
+    `${providers("local")}variable "a" { sensitive = true }\ndata "local_file" "quotes" { filename = var.a }`,
+  );
+  const { stderr } = await shop.cli(["plan"], { env: { TF_VAR_a: "marker-absent" } });
+  expect(stderr).toContain("open (secret)");
 });

@@ -1,11 +1,12 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { type ApplyContext, equalJson, FairleadError, fail, type PlanInput } from "@fairlead/model";
+import { writeLastApplied } from "./last-applied.ts";
 import { Mirror } from "./mirror.ts";
 import { pastAbandonedLock, refusal } from "./own-backend.ts";
 import { applyInStages } from "./stages.ts";
 import { State } from "./state.ts";
 import { hasWrites, recordsOf, type StepPlan, spared } from "./step-plan.ts";
-import { blobName, readStored, removeLeftover } from "./stored.ts";
+import { readStored, removeLeftover } from "./stored.ts";
 import type { Outcome } from "./workdir.ts";
 
 const POLL_MS = 100;
@@ -47,7 +48,8 @@ async function runPlan(plan: StepPlan, mirror: Mirror, context: ApplyContext): P
 }
 
 /** Applies the saved plan. The state is stored as it changes, and at the end whatever the outcome. */
-export async function applyPlan(plan: StepPlan, { backend, masker }: PlanInput, context: ApplyContext): Promise<void> {
+export async function applyPlan(plan: StepPlan, input: PlanInput, context: ApplyContext): Promise<void> {
+  const { backend, masker } = input;
   const { step, module, stored, changes, records } = plan;
   const { workdir } = module;
   const { blobs, signal } = context;
@@ -55,7 +57,7 @@ export async function applyPlan(plan: StepPlan, { backend, masker }: PlanInput, 
     [...changes].some(([{ keep }, other]) => keep && other === resource),
   );
   if (!hasWrites(plan) && released.length === 0 && !stored.running) {
-    if (!plan.removed) await blobs.writeBlob(blobName(step, "configuration"), plan.configuration);
+    if (!plan.removed) await writeLastApplied(plan, input, blobs);
     return;
   }
   if (!equalJson(await readStored(step, backend), stored)) {
@@ -63,7 +65,7 @@ export async function applyPlan(plan: StepPlan, { backend, masker }: PlanInput, 
   }
   if (hasWrites(plan) && spared(plan).length > 0 && !plan.narrowed)
     throw new Error("The plan would destroy an orphan.");
-  await blobs.writeBlob(blobName(step, "configuration"), plan.configuration);
+  await writeLastApplied(plan, input, blobs);
   const { janitor, paths } = workdir;
   const key = janitor.protect({ state: paths.state, refused: paths.refused, output: paths.output });
   const mirror = new Mirror(plan, context, key);

@@ -37,6 +37,10 @@ export function learnConfigurationSecrets(resource: Resource, masker: Masker): I
   const configuration = configurationOf(resource);
   const paths = secretPaths(configuration);
   for (const [field, name] of paths) if (field === "vars") learnValue(configuration.vars[String(name)], masker);
+  for (const [key, value] of Object.entries(process.env)) {
+    const [, name] = /^TF_VAR_(.+)/.exec(key) ?? [];
+    if (name && declaresSensitive(configuration, "variable", name)) learnValue(value, masker);
+  }
   return paths;
 }
 

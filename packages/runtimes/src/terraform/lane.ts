@@ -21,6 +21,7 @@ import {
 } from "@fairlead/model";
 import { applyPlan } from "./apply.ts";
 import { compareConfigurations } from "./configuration.ts";
+import { readLastApplied } from "./last-applied.ts";
 import { withoutIndexes } from "./links.ts";
 import { Module } from "./module.ts";
 import type { TerraformHost } from "./runtime.ts";
@@ -36,10 +37,18 @@ const UNTRUSTED = "Terraform is not run for an untrusted checkout";
 function planOf(step: string, host: TerraformHost, input: PlanInput): Promise<StepPlan | undefined> {
   return memo(input.memory, configurationId(step), async () => {
     const resource = input.spec.resources.find((candidate) => candidate.step === step);
-    const configuration = resource?.attributes ?? (await input.backend.readBlob(blobName(step, "configuration")));
+    const configuration = resource?.attributes ?? (await readLastApplied(step, input));
     // It is stored before the program first writes, so without it there is nothing to destroy.
     if (!configuration) return undefined;
-    return planStep({ step, configuration: configuration as TerraformConfiguration, removed: !resource }, host, input);
+    const subject = { step, configuration: configuration as TerraformConfiguration, removed: !resource };
+    let plan: StepPlan | undefined;
+    try {
+      plan = await planStep(subject, host, input);
+      return plan;
+    } finally {
+      // A change, a warning or an error may quote a secret that a variable once had.
+      if (resource && (!plan || plan.changes.size + plan.warnings.length > 0)) await readLastApplied(step, input);
+    }
   }) as Promise<StepPlan | undefined>;
 }
 
@@ -53,7 +62,7 @@ async function inspect(
   let { state } = recover(stored);
   if (stored.ownBackend || state.isEncrypted) {
     if (host.untrusted) fail("untrusted", `${UNTRUSTED}, such as a fork.`);
-    const configuration = (await backend.readBlob(blobName(step, "configuration"))) as TerraformConfiguration;
+    const configuration = (await readLastApplied(step, { backend, masker })) as TerraformConfiguration;
     state = await new Module(step, configuration, host, { alwaysInit: true }).open(stored, state, true, signal);
   }
   return { state: state.learnSecrets(masker), running: stored.running !== undefined };
