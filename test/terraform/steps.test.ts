@@ -109,6 +109,19 @@ output "size" { value = var.size }
     expect(codes(await shop.run("apply"))).toEqual(["terraform-orphan"]);
   });
 
+  test("is destroyed with the configuration of the last apply, also one that changed nothing", async () => {
+    const shop = infra(data("a"));
+    await shop.apply();
+    for (const [isProtected, errors] of [
+      [true, ["terraform-error"]],
+      [false, []],
+    ]) {
+      shop.write({ "infra/main.tf": data("a", `lifecycle { prevent_destroy = ${isProtected} }`) });
+      expect(await shop.apply()).toMatchObject({ revision: 1, changes: [] });
+      expect(codes(await shop.run("destroy", { allowDelete: true }))).toEqual(errors);
+    }
+  });
+
   test("keeps what a failed apply made", async () => {
     const failing = 'depends_on = [terraform_data.a]\nprovisioner "local-exec" { command = "exit 3" }';
     const shop = infra(data("a") + data("b", failing));

@@ -119,6 +119,7 @@ async function refresh(plan: Plan, lock: Lock): Promise<Finding> {
   const revision = history.latest?.revision as number;
   // The new spec leads to the same objects, and it is what drift checks and delete hooks should now go by.
   if (intent.specDigest !== history.ledger.specDigest) await lock.writeSpec(revision, goal.spec);
+  await plan.runtime.refresh?.(lock);
   await lock.writeLedger(refreshed(plan) as Ledger);
   return { ...withHelmReleases(plan.runtime.helmReleases), changes, warnings, revision };
 }

@@ -125,6 +125,8 @@ export interface RuntimePlan {
   rereadHelmReleases?(): Promise<HelmReleaseResult[]>;
   /** Called once the guards have turned refused deletions into orphans. Returns what then refuses the plan. */
   afterGuards?(): Promise<Problem[]>;
+  /** Called in place of a release, when nothing changes but the ledger. */
+  refresh?(blobs: ApplyContext["blobs"]): Promise<unknown>;
   /** Called before the first write. It asks the cluster, but awaits no answer. */
   trace?(wait: boolean): Promise<Recording>;
   /** Runs the step's hooks and writes, and waits for its health. With `gate`, unchanged resources are awaited too. */

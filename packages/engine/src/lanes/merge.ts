@@ -77,6 +77,7 @@ export function mergePlans(plans: LanePlan[], { spec, ledger }: PlanInput, clust
       return (await Promise.all(read)).flat();
     },
     afterGuards: async () => (await Promise.all(plans.map(({ plan }) => plan.afterGuards?.() ?? []))).flat(),
+    refresh: (blobs) => Promise.all(plans.map(({ plan }) => plan.refresh?.(blobs))),
     async trace(wait) {
       const recordings = await Promise.all(plans.map(({ plan }) => plan.trace?.(wait)));
       return {

@@ -21,7 +21,7 @@ import {
 } from "@fairlead/model";
 import { applyPlan } from "./apply.ts";
 import { compareConfigurations } from "./configuration.ts";
-import { readLastApplied } from "./last-applied.ts";
+import { readLastApplied, writeLastApplied } from "./last-applied.ts";
 import { withoutIndexes } from "./links.ts";
 import { Module } from "./module.ts";
 import type { TerraformHost } from "./runtime.ts";
@@ -150,6 +150,8 @@ export async function planLane(host: TerraformHost, input: PlanInput): Promise<R
     records: plans.flatMap(({ records }) => records),
     steps: Object.fromEntries(staying.map((plan) => [plan.step, stepRecord(plan)])),
     afterGuards: async () => (await Promise.all(plans.map((plan) => spareOrphans(plan, signal)))).flat(),
+    // A destroy must go by an edit that changed no resource, such as one to `prevent_destroy`.
+    refresh: (blobs) => Promise.all(plans.map((plan) => !plan.removed && writeLastApplied(plan, input, blobs))),
     async applyStep({ name }, _gate, context) {
       await applyPlan(plans.find(({ step }) => step === name) as StepPlan, input, context);
       return true;
