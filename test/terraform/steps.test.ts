@@ -170,6 +170,19 @@ output "size" { value = var.size }
     expect((await shop.must("drift")).changes).toMatchObject([{ action: "create", drift: true }]);
   });
 
+  test("sees the files that any literal way up names", async () => {
+    const patterns = ['fileset(local.site, "*")', 'fileset(path.module, "../docs/*.md")'];
+    const each = patterns.map((files, at) => data(`n${at}`, `for_each = ${files}`));
+    const shop = infra(`locals { site = "../site" }\n${each.join("")}`);
+    shop.write({ "site/index.html": "a", "docs/one.md": "b" });
+    expect((await shop.plan()).changes).toHaveLength(2);
+  });
+
+  test("refuses a reference in generated configuration, where it would stay as text", async () => {
+    const config = { resource: { terraform_data: { a: { input: "ref://db/password" } } } };
+    expect(codes(await infra("", { config }).run("plan"))).toEqual(["bad-reference"]);
+  });
+
   test("leaves the state to a backend of the module's own", async () => {
     const path = join(scratchProject().directory, "own.tfstate");
     const shop = infra(`terraform {\n  backend "local" { path = "${path}" }\n}\n${data("a")}`);

@@ -1,6 +1,6 @@
 import { isUtf8 } from "node:buffer";
 import { existsSync, readFileSync, statSync } from "node:fs";
-import { dirname, join, relative, resolve, sep } from "node:path";
+import { basename, dirname, join, relative, resolve, sep } from "node:path";
 import { fail, problem, type TerraformFile } from "@fairlead/model";
 import { type Checkout, isDirectory } from "../../checkout.ts";
 import type { StepContext } from "../step-kind.ts";
@@ -8,8 +8,12 @@ import type { StepContext } from "../step-kind.ts";
 const MAX_BYTES = 16 * 1024 * 1024;
 const CONFIGURATION = /\.(?:tf|tofu)(?:\.json)?$/;
 const LEFT_OUT = /^(?:\.git|\.terraform|terraform\.tfstate\.d)$|\.tfstate(?:\.|$)/;
-/** A quoted path that starts by going up, as a module's source or a function's argument does. */
-const WAY_UP = /(?:source"?\s*[=:]\s*"|\(\s*\\?"|\$\{path\.(?:module|root)\}\/)(\.\.\/[^"$\\\s]*)/g;
+/**
+ * A path that starts by going up: a module's source, a function's argument, or any other text that goes on to a name.
+ * `fileset` takes a folder that was not copied for an empty one.
+ */
+const WAY_UP =
+  /(?:source"?\s*[=:]\s*"|\(\s*\\?"|\$\{path\.(?:module|root)\}\/|"(?=(?:\.\.\/)+\w))(\.\.\/[^"$\\\s*?[{]*)/g;
 
 /** The files of a root module, and those outside its folder that they name. */
 export function readModule(folder: string, checkout: Checkout): Record<string, TerraformFile> {
@@ -42,7 +46,7 @@ export function readModule(folder: string, checkout: Checkout): Record<string, T
     );
     for (const [, way = ""] of isConfiguration ? String(text).matchAll(WAY_UP) : []) {
       const named = resolve(dirname(written), way);
-      if (existsSync(named)) add(named, checkout.resolve(dirname(written), way));
+      if (existsSync(named) && !LEFT_OUT.test(basename(named))) add(named, checkout.resolve(dirname(written), way));
     }
   };
   if (isDirectory(folder)) add(folder, folder);

@@ -1,4 +1,13 @@
-import { configurationId, fail, requirePrivilege, stringifyJson, type TerraformConfiguration } from "@fairlead/model";
+import {
+  configurationId,
+  fail,
+  formatPath,
+  leavesOf,
+  requirePrivilege,
+  schemeOf,
+  stringifyJson,
+  type TerraformConfiguration,
+} from "@fairlead/model";
 import * as z from "zod";
 import { mappingSchema, pathSchema } from "../../field-schemas.ts";
 import { reportCredentials } from "../../secrets.ts";
@@ -21,6 +30,9 @@ export async function renderTerraform(
 ): Promise<StepOutput> {
   const { name, place, checkout, directory, once, onSecret } = context;
   if (path === undefined && !config) fail("invalid-project", "A terraform step needs a path or a config.");
+  for (const { path: at, leaf } of leavesOf(config, (leaf) => schemeOf(String(leaf)) !== undefined)) {
+    fail("bad-reference", `${leaf} would stay as text at config.${formatPath(at)}. Pass it through vars.`, { place });
+  }
   if (!context.untrusted) requirePrivilege(context.allow, "terraform");
   reportCredentials(vars, onSecret);
   const folder = checkout.resolve(directory, path ?? ".");
