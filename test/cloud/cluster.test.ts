@@ -78,6 +78,20 @@ test.concurrent("one apply with no kubeconfig makes a cluster and fills it", SLO
   });
   // The kubeconfig's current context is another cluster.
   expect((await shop.plan(PATIENT)).changes).toEqual([]);
+
+  const renamed = eks({ clusterName: "next", aws: network, components });
+  shop.configure({ targets: { main: { backend: OUTSIDE } }, steps: [renamed, ALL] });
+  const remade = [
+    "replace aws_eks_cluster/aws_eks_cluster.main",
+    "create ConfigMap/plain",
+    "create ConfigMap/settings",
+  ];
+  expect(actions(await shop.plan(NO_CLUSTER))).toEqual(expect.arrayContaining(remade));
+  if (!LONG) return;
+  const next = await aws.controlPlaneOf("next");
+  expect(actions(await shop.apply(APPROVED))).toEqual(expect.arrayContaining(remade));
+  expect((await next.get("/api/v1/namespaces/default/configmaps/settings")).data.cluster).toBe("next");
+  expect((await shop.plan(NO_CLUSTER)).changes).toEqual([]);
 });
 
 test.runIf(LONG).concurrent("a private IPv6 cluster goes from an approved plan to a destroy", SLOW, async () => {

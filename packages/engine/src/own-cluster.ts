@@ -6,9 +6,11 @@ import {
   type Outputs,
   type PlannedChange,
   type Problem,
+  parseId,
   problem,
   type Spec,
   type Step,
+  type Target,
 } from "@fairlead/model";
 import { compareRenderings } from "./compare.ts";
 import { EMPTY_SPEC, type Goal } from "./goal.ts";
@@ -82,10 +84,24 @@ export function withoutCluster(ledger: Ledger): Ledger {
   return { ...ledger, resources: ledger.resources.filter((one) => !isInside(one)), steps: Object.fromEntries(steps) };
 }
 
+export const REPLACED: Problem = problem(
+  "cluster-replaced",
+  "The target's cluster is replaced, with all that is in it.",
+);
+
+/** Whether the plan leaves the target with a new cluster, which is empty. */
+export function makesCluster(changes: PlannedChange[], { createsCluster = [] }: Target): boolean {
+  return changes.some(
+    ({ id, step, action }) =>
+      step === createsCluster[0] && parseId(id).kind === "aws_eks_cluster" && ["create", "replace"].includes(action),
+  );
+}
+
 export interface Deferral {
   /** The goal's own, less the steps that wait. */
   scope: Scope;
-  changes: PlannedChange[];
+  /** In a new cluster, all is made anew. */
+  changes(isNew: boolean): PlannedChange[];
   warnings: Problem[];
 }
 
@@ -109,10 +125,12 @@ export async function defer(
   const [past = EMPTY_SPEC] = ledger.resources.some(isInside) ? await history.pastSpecs() : [];
   const [before, after] = [waitingPart(past), waitingPart(spec)];
   for (const resource of [...before.resources, ...after.resources]) runtime.learnSecrets(resource, masker);
-  const changes = compareRenderings(runtime, before, after, masker)
-    // Without the cluster, no guard can tell what a deletion takes along.
-    .filter(({ action }) => action !== "delete")
-    .map((change) => ({ ...change, unchecked: "it waits for the cluster" }));
+  const outside = { ...before, resources: before.resources.filter((resource) => !isInside(resource)) };
+  const changes = (isNew: boolean): PlannedChange[] =>
+    compareRenderings(runtime, isNew ? outside : before, after, masker)
+      // Without the cluster, no guard can tell what a deletion takes along.
+      .filter(({ action }) => action !== "delete")
+      .map((change) => ({ ...change, unchecked: "it waits for the cluster" }));
   const names = spec.steps.flatMap(({ name }) => (waiting.has(name) ? name : []));
   const message = `${why.message} Once Terraform has run, the apply plans these steps against it, and applies them: ${names.join(", ")}.`;
   return {

@@ -19,7 +19,7 @@ import type { Binding, Settings } from "./job.ts";
 import { orderedByOutputs } from "./outputs/order.ts";
 import { referencesFor } from "./outputs/resolver.ts";
 import { type LateJudge, WaitingPlanner } from "./outputs/waiting.ts";
-import { defer, orderedByCluster, withoutCluster } from "./own-cluster.ts";
+import { defer, makesCluster, orderedByCluster, REPLACED, withoutCluster } from "./own-cluster.ts";
 import { present } from "./present.ts";
 import { type References, referencesIn } from "./references.ts";
 import { refuseForeign } from "./repository.ts";
@@ -135,12 +135,17 @@ export async function makePlan(
 
   const runtime = widenPlan(planned, spec, ledger, scope);
   const { changes, steps } = runtime;
+  const isNew = makesCluster(changes, target);
+  if (isNew && !why && purpose !== "drift") {
+    const awaiting = { ...binding, awaitsCluster: REPLACED };
+    return makePlan({ binding: awaiting, history, goal: written, purpose, neighbours }, settings);
+  }
   for (const change of changes) secrets.mark(change);
   // With no change to the cluster, nothing says that it will be there afterwards.
   if (why && later && !changes.some(({ step }) => step === target.createsCluster?.[0])) {
     throw new FairleadError(why);
   }
-  changes.push(...(later?.changes ?? []));
+  changes.push(...(later?.changes(isNew) ?? []));
   if (purpose !== "drift")
     await seal(changes, spec, {
       all: purpose === "apply" && settings.review !== undefined,
