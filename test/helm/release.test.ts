@@ -33,6 +33,7 @@ describe.each([
     const app = release([web("A", "B"), secret("key", { a: "first-marker" })], quick);
     await app.apply();
     expect((await app.plan({ full: true })).changes).toEqual([]);
+    expect((await app.must("drift")).warnings).toEqual([]);
 
     app.template([web("B"), secret("key", { a: "second-marker" })]);
     const plan = await app.plan();

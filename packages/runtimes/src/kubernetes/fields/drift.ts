@@ -44,7 +44,7 @@ export function driftedFields(
 }
 
 /** These made the object, so their fields, mostly defaults, were there before it was adopted. */
-const CREATORS = ["kubectl-create", "before-first-apply"];
+const CREATORS = ["kubectl-create", "before-first-apply", "helm"];
 
 /** Fields that people added. Applies leave them, so only `drift` mentions them. */
 export function addedByHand(live: KubeObject, desired: KubeObject): HeldField[] {
