@@ -14,6 +14,21 @@ test.concurrent("providers go into the user's plug-in cache, even one named by a
   expect(readdirSync(join(shop.directory, "infra"))).toEqual(["main.tf"]);
 });
 
+test.concurrent("a provider that does not match the lock file is not run, and only `show` goes without the check", async () => {
+  const shop = infra('resource "random_pet" "name" {}\n');
+  const { directory } = scratchProject();
+  const log = join(directory, "log");
+  const FAIRLEAD_TERRAFORM = wrapper(`echo $1 $(grep -c h1: .terraform.lock.hcl) >> ${log}\nexec "$real" "$@"`);
+  const env = { TF_CLI_CONFIG_FILE: localProviders(), XDG_CACHE_HOME: directory };
+  await exec(program(), ["init"], { cwd: join(shop.directory, "infra"), env });
+  expect(await shop.cli(["apply", "--yes"], { env: { ...env, FAIRLEAD_TERRAFORM } })).toMatchObject({ code: 0 });
+  expect(readFileSync(log, "utf8")).toBe("init 1\nplan 1\nshow 0\napply 1\n");
+
+  const lock = readFileSync(join(shop.directory, "infra/.terraform.lock.hcl"), "utf8");
+  shop.write({ "infra/.terraform.lock.hcl": lock.replace(/h1:.{4}/, "h1:AAAA") });
+  expect(await shop.cli(["plan"], { env })).toMatchObject({ code: 1, stderr: expect.stringContaining("checksums") });
+});
+
 test.concurrent("with a lock file, init is run again only when the configuration or the state needs it", async () => {
   const pet = 'resource "random_pet" "name" {}\n';
   const shop = infra(pet);

@@ -7,6 +7,7 @@ import { readIfPresent, type Workdir } from "./workdir.ts";
 const LOCK_FILE = ".terraform.lock.hcl";
 /** Host, namespace, type, version and platform. */
 const PACKAGE_DEPTH = 5;
+const HASHES = /^\s*hashes\s*=\s*\[[^\]]*\]/gm;
 
 function packagesIn(folder: string, depth: number): string[] {
   if (depth === 0) return [""];
@@ -42,6 +43,18 @@ export class InstalledProviders {
   /** `init` drops from the lock file the providers that it sees no need for. */
   restoreLockFile(): void {
     if (this.#lock) writeFileSync(this.#lockFile, this.#lock);
+  }
+
+  /** For a command that follows one which has just checked the providers. A check reads each of them whole. */
+  async withoutChecking<T>(run: () => Promise<T>): Promise<T> {
+    const lock = readIfPresent(this.#lockFile);
+    if (lock === undefined) return run();
+    writeFileSync(this.#lockFile, lock.replace(HASHES, ""));
+    try {
+      return await run();
+    } finally {
+      writeFileSync(this.#lockFile, lock);
+    }
   }
 
   /** Whether the links of an earlier run could be made again. */

@@ -132,11 +132,8 @@ export class Module {
       if (outcome.code !== CHANGES && outcome.code !== NO_CHANGES) return { outcome, failed: true };
       // A wrapper around the program may turn the one exit code into the other.
       if (outcome.code === NO_CHANGES && tellsOfNoChanges(outcome)) return { outcome, failed: false };
-      return {
-        outcome,
-        failed: false,
-        shown: readPlan(await this.must(["show", "-json", saved], signal), this.origin.step),
-      };
+      const shown = await this.#providers.withoutChecking(() => this.must(["show", "-json", saved], signal));
+      return { outcome, failed: false, shown: readPlan(shown, this.origin.step) };
     });
   }
 
