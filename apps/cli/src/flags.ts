@@ -198,7 +198,8 @@ export function parseCommandLine(argv: string[]): Invocation | InitInvocation | 
   for (const command of COMMANDS) {
     const [summary, options] = USAGE[command];
     const subcommand = program.command(command).description(summary);
-    for (const name of options) subcommand.addOption(OPTIONS[name]());
+    // Building every command's options would slow each start.
+    for (const name of argv.includes(command) ? options : []) subcommand.addOption(OPTIONS[name]());
     if (command === "trace") subcommand.argument("[KIND/NAME]", "a live object, such as deployment/web");
     subcommand.action(() => {
       invocation = { command, flags: { ...subcommand.optsWithGlobals<Flags>(), object: subcommand.args[0] } };

@@ -75,6 +75,10 @@ async function main(argv: string[]): Promise<number> {
   return invocation?.flags.detailedExitCode && hasChanges(result) ? EXIT_CHANGES : 0;
 }
 
+const streams = [process.stdout, process.stderr];
 // A reader such as `head` may close the pipe early, which must not stop a release halfway.
-for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
-process.exitCode = await main(process.argv.slice(2));
+for (const stream of streams) stream.on("error", () => {});
+const code = await main(process.argv.slice(2));
+await Promise.all(streams.map((stream) => new Promise((flushed) => stream.write("", flushed))));
+// Left to end by itself, Node first takes its heap apart, which a small plan would notice.
+process.exit(code);
