@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { deferred } from "./deferred-schema.ts";
 import { equalJson, type Json } from "./json.ts";
 import { fail } from "./problem.ts";
 import { type BackendConfig, backendSchema, type SecretStoreConfig, secretStoreSchema } from "./store-options.ts";
@@ -17,17 +18,20 @@ const PRIVILEGES = {
 
 export type Privilege = keyof typeof PRIVILEGES;
 
-const switches = Object.fromEntries(Object.keys(PRIVILEGES).map((name) => [name, z.boolean()]));
-
 /** What a repository may use of the machine that deploys it. A run with no allowance may use everything. */
-export const allowanceSchema = z
-  .strictObject({
-    ...(switches as Record<Privilege, z.ZodBoolean>),
-    env: z.array(z.string().min(1)),
-    backends: z.array(backendSchema),
-    secretStores: z.array(secretStoreSchema),
-  })
-  .partial();
+export const allowanceSchema = deferred(() =>
+  z
+    .strictObject({
+      ...(Object.fromEntries(Object.keys(PRIVILEGES).map((name) => [name, z.boolean()])) as Record<
+        Privilege,
+        z.ZodBoolean
+      >),
+      env: z.array(z.string().min(1)),
+      backends: z.array(backendSchema),
+      secretStores: z.array(secretStoreSchema),
+    })
+    .partial(),
+);
 
 export type Allowance = z.infer<typeof allowanceSchema>;
 

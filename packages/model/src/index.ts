@@ -3,6 +3,7 @@ export * from "./backend.ts";
 export * from "./canary.ts";
 export * from "./cel.ts";
 export * from "./cycle.ts";
+export * from "./deferred-schema.ts";
 export * from "./diff.ts";
 export * from "./duration.ts";
 export * from "./events.ts";

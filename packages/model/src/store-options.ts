@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { deferred } from "./deferred-schema.ts";
 
 const text = (description: string): z.ZodString => z.string().min(1).describe(description);
 const address = (description: string): z.ZodString =>
@@ -7,22 +8,23 @@ const address = (description: string): z.ZodString =>
     .regex(/^https?:\/\/[^\s/@]+(?:\/\S*)?$/, "must be an http or https URL")
     .describe(description);
 
-const keyNamespace = {
-  namespace: text("Holds the key, and a note of where the releases are. Default: fairlead-system.").optional(),
-};
-const bucket = {
-  bucket: text("It must exist."),
-  prefix: z.string().optional().describe("The folder in the bucket."),
-  accessKeyID: text("Better left to the environment.").optional(),
-  accessKeySecret: text("Better left to the environment.").optional(),
-  forcePathStyle: z.boolean().optional().describe("Name the bucket in the path, not in the host. Default: false."),
-  ...keyNamespace,
-};
-const endpoint = z.string().regex(/^(?:https?:\/\/)?[\w.:[\]-]+(?:\/\S*)?$/, "must be a host, or an http or https URL");
+export const backendSchema = deferred(() => {
+  const keyNamespace = {
+    namespace: text("Holds the key, and a note of where the releases are. Default: fairlead-system.").optional(),
+  };
+  const bucket = {
+    bucket: text("It must exist."),
+    prefix: z.string().optional().describe("The folder in the bucket."),
+    accessKeyID: text("Better left to the environment.").optional(),
+    accessKeySecret: text("Better left to the environment.").optional(),
+    forcePathStyle: z.boolean().optional().describe("Name the bucket in the path, not in the host. Default: false."),
+    ...keyNamespace,
+  };
+  const endpoint = z
+    .string()
+    .regex(/^(?:https?:\/\/)?[\w.:[\]-]+(?:\/\S*)?$/, "must be a host, or an http or https URL");
 
-// Few projects set these, and building them would slow every start.
-export const backendSchema = z.lazy(() =>
-  z.discriminatedUnion("type", [
+  return z.discriminatedUnion("type", [
     z.strictObject({
       type: z.literal("kubernetes"),
       configs: z
@@ -54,8 +56,8 @@ export const backendSchema = z.lazy(() =>
         endpoint: endpoint.describe("As oss-cn-hangzhou.aliyuncs.com."),
       }),
     }),
-  ]),
-);
+  ]);
+});
 
 const providers = () => ({
   vault: z.strictObject({
@@ -113,7 +115,7 @@ const providers = () => ({
   }),
 });
 
-export const secretStoreSchema = z.lazy(() =>
+export const secretStoreSchema = deferred(() =>
   z.strictObject({
     provider: z
       .strictObject(providers())

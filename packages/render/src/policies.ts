@@ -1,18 +1,28 @@
-import { compileCel, type Json, type JsonObject, type Place, parseYamlStream, problemsOf } from "@fairlead/model";
+import {
+  compileCel,
+  deferred,
+  type Json,
+  type JsonObject,
+  type Place,
+  parseYamlStream,
+  problemsOf,
+} from "@fairlead/model";
 import * as z from "zod";
 import { type Finding, findingsOf, throwFindings } from "./project/validate.ts";
 import { locate } from "./source.ts";
 
-const fileSchema = z.strictObject({
-  policies: z.array(
-    z.strictObject({
-      name: z.string().min(1),
-      when: z.string().min(1),
-      severity: z.enum(["fail", "warn"]).optional(),
-      message: z.string().min(1),
-    }),
-  ),
-});
+const fileSchema = deferred(() =>
+  z.strictObject({
+    policies: z.array(
+      z.strictObject({
+        name: z.string().min(1),
+        when: z.string().min(1),
+        severity: z.enum(["fail", "warn"]).optional(),
+        message: z.string().min(1),
+      }),
+    ),
+  }),
+);
 
 export interface Policy {
   name: string;

@@ -1,4 +1,5 @@
 import type { JsonObject } from "@fairlead/model";
+import { deferred } from "@fairlead/model";
 import * as z from "zod";
 import { mappingSchema, pathSchema } from "../field-schemas.ts";
 import { suggest } from "../project/suggest.ts";
@@ -9,16 +10,18 @@ export const DEFAULT_BLOCK = "default";
 /** Configured like a module, but not one: it holds the defaults of `app` steps. */
 export const APP_DEFAULTS = "app";
 
-export const moduleSettingsSchema = z.record(
-  z.string(),
-  z.strictObject({
-    path: pathSchema.optional().describe("A file or folder that starts with a dot, or an installed npm package."),
-    version: z.string().optional().describe("The exact version that the module at `path` must have."),
-    configs: z
-      .record(z.string(), mappingSchema)
-      .optional()
-      .describe("The `default` block, and patchers that each have a `projectSelector`."),
-  }),
+export const moduleSettingsSchema = deferred(() =>
+  z.record(
+    z.string(),
+    z.strictObject({
+      path: pathSchema.optional().describe("A file or folder that starts with a dot, or an installed npm package."),
+      version: z.string().optional().describe("The exact version that the module at `path` must have."),
+      configs: z
+        .record(z.string(), mappingSchema)
+        .optional()
+        .describe("The `default` block, and patchers that each have a `projectSelector`."),
+    }),
+  ),
 );
 
 export type ModuleSettings = z.infer<typeof moduleSettingsSchema>;

@@ -1,23 +1,25 @@
-import { type JsonObject, type Resource, valueAt, withValue } from "@fairlead/model";
+import { deferred, type JsonObject, type Resource, valueAt, withValue } from "@fairlead/model";
 import * as z from "zod";
 import { namespaceSchema } from "../field-schemas.ts";
 
 const entriesSchema = z.record(z.string(), z.string()).optional();
 
-export const extensionsSchema = z.array(
-  z.discriminatedUnion("kind", [
-    z.strictObject({
-      kind: z.literal("kubernetesNamespace"),
-      kubernetesNamespace: z.strictObject({ namespace: namespaceSchema.describe("The targets' namespace.") }),
-    }),
-    z.strictObject({
-      kind: z.literal("kubernetesMetadata"),
-      kubernetesMetadata: z.strictObject({
-        labels: entriesSchema.describe("Added to every Kubernetes resource that lacks the key."),
-        annotations: entriesSchema.describe("Added to every Kubernetes resource that lacks the key."),
+export const extensionsSchema = deferred(() =>
+  z.array(
+    z.discriminatedUnion("kind", [
+      z.strictObject({
+        kind: z.literal("kubernetesNamespace"),
+        kubernetesNamespace: z.strictObject({ namespace: namespaceSchema.describe("The targets' namespace.") }),
       }),
-    }),
-  ]),
+      z.strictObject({
+        kind: z.literal("kubernetesMetadata"),
+        kubernetesMetadata: z.strictObject({
+          labels: entriesSchema.describe("Added to every Kubernetes resource that lacks the key."),
+          annotations: entriesSchema.describe("Added to every Kubernetes resource that lacks the key."),
+        }),
+      }),
+    ]),
+  ),
 );
 
 export interface Extended {

@@ -1,6 +1,7 @@
 import {
   backendSchema,
   clientSettingsSchema,
+  deferred,
   releaseOptionsSchema,
   secretStoreSchema,
   stepOptionsSchema,
@@ -42,7 +43,7 @@ export const targetSchema = z.strictObject({
   ...sharedSettings,
 });
 
-const previewSchema = targetSchema.omit({ clusters: true, dependsOn: true, previousNames: true });
+const previewSchema = deferred(() => targetSchema.omit({ clusters: true, dependsOn: true, previousNames: true }));
 
 export const stepSchema = z.strictObject({
   name: nameSchema.describe("Unique in the project."),

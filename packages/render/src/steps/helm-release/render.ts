@@ -112,7 +112,7 @@ export async function renderRelease(config: HelmReleaseConfig, context: StepCont
       const namespace = valueAt(object, ["metadata", "namespace"]);
       return normalize(object, typeof namespace === "string" ? namespace : undefined).attributes;
     }),
-    options: operationSchema.parse(config),
+    options: operationSchema().parse(config),
   };
   const applied = config.disableWebhooks ? manifests.filter((manifest) => !isHook(manifest)) : manifests;
   const chartInputs = chartInputsOf(authored);

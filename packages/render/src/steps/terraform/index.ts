@@ -1,5 +1,6 @@
 import {
   configurationId,
+  deferred,
   fail,
   formatPath,
   leavesOf,
@@ -13,15 +14,19 @@ import { mappingSchema, pathSchema } from "../../field-schemas.ts";
 import { reportCredentials } from "../../secrets.ts";
 import { defineStepKind, type StepContext, type StepOutput } from "../step-kind.ts";
 
-const settingsSchema = z.strictObject({
-  path: pathSchema.optional().describe("A folder with a root module."),
-  config: mappingSchema.optional().describe("Configuration in Terraform's JSON syntax, beside `path` or in its place."),
-  vars: mappingSchema.optional().describe("Values for the root module's variables."),
-  importedResources: z
-    .record(z.string(), z.string().min(1))
-    .optional()
-    .describe("Existing resources to adopt and never destroy: the provider's id by address."),
-});
+const settingsSchema = deferred(() =>
+  z.strictObject({
+    path: pathSchema.optional().describe("A folder with a root module."),
+    config: mappingSchema
+      .optional()
+      .describe("Configuration in Terraform's JSON syntax, beside `path` or in its place."),
+    vars: mappingSchema.optional().describe("Values for the root module's variables."),
+    importedResources: z
+      .record(z.string(), z.string().min(1))
+      .optional()
+      .describe("Existing resources to adopt and never destroy: the provider's id by address."),
+  }),
+);
 
 /** Also for modules, which pass what they emit as `config`. */
 export async function renderTerraform(
