@@ -70,6 +70,40 @@ describe.each([
     expect(renewed.changed).toEqual(["authority", "certificate", "login", "other"]);
     expect((await app.plan({ full: true })).changes).toEqual([]);
   });
+
+  test("a chart that lists a map with `keys` or `values` settles, in a packaged subchart and through tpl too", async () => {
+    const listing = `{{- define "both" }}{{ keys .flags (dict "a" 1) | join "," }}{{ end -}}
+apiVersion: v1
+kind: ConfigMap
+metadata: { name: a }
+data:
+  keys: {{ include "both" .Values }}
+  values: "{{ range $at, $flag := .Values.flags | values }}{{ $at }}={{ $flag }} {{ end }}"
+  nested: "{{ values (first (values (dict "a" (dict "c" 2 "b" 1000000)))) }} {{ .Values.none | values | toJson }}"
+  run: {{ tpl .Values.text . }}
+  copied: {{ .Values.text | quote }}
+  files: "{{ len (.Files.Glob "*.txt") }}"
+`;
+    const app = release([]);
+    app.write({ ...chart("sub", listing), "sub/empty.txt": "", "app/.helmignore": "*.txt\n" });
+    await app.helm("package", "sub", "--destination=app/charts");
+    const names = [..."bcdefghijklmnopqrstuvwxyz"];
+    const text = '{{ keys .Values.flags | join "" }}';
+    const use = (listed) =>
+      app.use(kind, { values: { sub: { text, flags: Object.fromEntries(listed.map((name) => [name, name])) } } });
+    await use(names).apply();
+    expect((await app.live(configMap("a"))).data).toEqual({
+      keys: `${names},a`,
+      values: names.map((name, at) => `${at}=${name} `).join(""),
+      nested: "[1000000 2] []",
+      run: names.join(""),
+      copied: text,
+      files: "1",
+    });
+    expect((await app.plan()).changes).toEqual([]);
+    expect(actions(await use(names.slice(1)).plan())).toEqual(["update ConfigMap/a"]);
+    expect(codes(await app.use(kind, { values: { sub: { text } } }).run("render"))).toEqual(["helm-failed"]);
+  });
 });
 
 describe.concurrent("a generated value", () => {
@@ -159,19 +193,18 @@ describe.concurrent("a generated value", () => {
     expect((await app.plan()).changes).toMatchObject([{ fields: [{ path: expect.stringContaining("name=LOGIN") }] }]);
   });
 
-  test("is not what a chart merely lists in any order", async () => {
-    const template = `apiVersion: v1
-kind: Pod
-metadata: { name: listed }
-spec:
-  containers:
-    - name: main
-      args: {{ keys .Values.flags | toJson }}
-`;
-    const flags = Object.fromEntries(Array.from({ length: 40 }, (_, index) => [`flag-${index}`, true]));
-    expect(
-      codes({ errors: (await release(template).use("helm", { values: { flags } }).must("render")).warnings }),
-    ).toEqual([]);
+  test("hides no change by hand to the text around a time or a randInt", async () => {
+    const fields = {
+      cron: 'printf "%d 3 * * *" (randInt 0 60)',
+      file: 'printf "port = 1\\nnote = made %s for %s\\n" (now | date "2006-01-02 15:04:05.000") .Values.host',
+      // Two renders always agree on this one, as they sometimes do on any small range.
+      narrow: 'printf "%d-%s" (randInt 7 8) .Values.host',
+    };
+    const app = generating("helm", templateOf(fields));
+    const { cron, file } = await app.edit(VALUES);
+    const stringData = { cron: cron.replace(" 3 ", " 4 "), file: file.replace("one", "other"), narrow: "8-one" };
+    await app.patch(secret("made"), { stringData });
+    expect(await app.edit(VALUES)).toMatchObject({ cron, file, narrow: "8-one" });
   });
 
   test("is not a template's text that the chart only copies, nor the rest of a file with a time in it", async () => {
@@ -202,6 +235,6 @@ data:
     expect(actions(await app.use("helm", { values: { sub: { note: "two" } } }).apply())).toEqual([
       "update ConfigMap/a",
     ]);
-    expect((await app.live(configMap("a"))).data.at).toMatch(/^\d{10} two$/);
+    expect((await app.live(configMap("a"))).data.at).toBe("1 two");
   });
 });

@@ -62,7 +62,7 @@ function withTimes(manifest: Manifest, timed: Manifest): Manifest {
   return texts.length > 0 ? { ...marked, generatedLines: Object.fromEntries(texts) } : marked;
 }
 
-/** `keys` and `values` list a map in any order. Their items are authored, and the shape at an index is another item's. */
+/** For a `keys` in a text that a chart builds for `tpl`: its items are authored, and the shape at an index is another's. */
 function withoutReordered({ unstable, ...manifest }: Manifest, steady: Manifest): Manifest {
   const isElsewhere = (path: IndexPath, at: number): boolean => {
     const items = valueAt(steady.object, path.slice(0, at));
@@ -73,11 +73,48 @@ function withoutReordered({ unstable, ...manifest }: Manifest, steady: Manifest)
   return generated?.length ? { ...manifest, unstable: generated } : manifest;
 }
 
-function withOwnShapes(manifest: Manifest, steady: Manifest | undefined, fallback: () => string): Manifest {
+function tokenFor(text: string): string {
+  return digest(text).padEnd(64, "0") + TOKEN_MARK;
+}
+
+/** A time or a number cannot be a token in a template. It gets one here, over the words that differ in `later`. */
+function withClockTokens(shape: string, later: string): string {
+  const [lines, others] = [shape.split("\n"), later.split("\n")];
+  if (lines.length !== others.length) return shape;
+  const marked = lines.map((line, index) => {
+    if (line === others[index]) return line;
+    const [own, other] = [line, others[index] as string].map((text) => text.split(/([^A-Za-z\d])/)) as [
+      string[],
+      string[],
+    ];
+    const start = own.findIndex((word, at) => word !== other[at]);
+    const end = own.findLastIndex((word, at) => word !== other[at + other.length - own.length]) + 1;
+    const varying = own.slice(start, end).join("");
+    if (start < 0 || !varying || varying.includes(TOKEN_MARK)) return line;
+    return [...own.slice(0, start), tokenFor(varying), ...own.slice(end)].join("");
+  });
+  return marked.join("\n");
+}
+
+/** The value at `path` in the render with stand-ins. */
+function shapeAt(path: IndexPath, steady: Manifest, later: Manifest | undefined): Json | undefined {
+  const [shape, other] = [steady, later].map((side) => valueAt(side?.object, path));
+  if (typeof shape !== "string" || typeof other !== "string" || shape === other) return shape;
+  if (!isSecret(steady.object) || path[0] !== "data") return withClockTokens(shape, other);
+  const decoded = (text: string): string => Buffer.from(text, "base64").toString("latin1");
+  return Buffer.from(withClockTokens(decoded(shape), decoded(other)), "latin1").toString("base64");
+}
+
+function withOwnShapes(
+  manifest: Manifest,
+  steady: Manifest | undefined,
+  later: Manifest | undefined,
+  fallback: () => string,
+): Manifest {
   if (!manifest.unstable) return manifest;
   const shapes = manifest.unstable.map((path): [string, Json] => {
     const isSteady = !steady?.unstable?.some((other) => other.every((segment, at) => segment === path[at]));
-    const found = isSteady ? valueAt(steady?.object, path) : undefined;
+    const found = steady && isSteady ? shapeAt(path, steady, later) : undefined;
     const [field, ...rest] = path;
     // By the time that it is read, stringData has been folded into data.
     const encodes = isSecret(manifest.object) && (field === "stringData" || (field === "data" && found === undefined));
@@ -101,15 +138,14 @@ export async function withShapes(output: ChartOutput, job: Job, context: Program
   const byKey = (manifests: Manifest[]): Map<string, Manifest> =>
     new Map(manifests.map((manifest) => [keyOf(manifest), manifest]));
   const [twins, timedTwins] = [byKey(steady), byKey(later ? markUnstable(steady, later) : [])];
+  const laterTwins = byKey(later ?? []);
   // Where the stand-ins fail, any edit to the chart or its values may be one to this value.
-  const fallback = once(
-    () => `${digest(stringifyJson([fingerprintOf(job.chart.files), job.values.text])).padEnd(64, "0")}${TOKEN_MARK}`,
-  );
+  const fallback = once(() => tokenFor(stringifyJson([fingerprintOf(job.chart.files), job.values.text])));
   const templated = output.templated.map((manifest) => {
     const [twin, timed] = [twins.get(keyOf(manifest)), timedTwins.get(keyOf(manifest))];
     const random = twin ? withoutReordered(manifest, twin) : manifest;
     const marked = timed ? withTimes(random, timed) : random;
-    return withOwnShapes(marked, twin, fallback);
+    return withOwnShapes(marked, twin, laterTwins.get(keyOf(manifest)), fallback);
   });
   return { ...output, templated };
 }

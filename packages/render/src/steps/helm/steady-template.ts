@@ -1,11 +1,13 @@
 import { TOKEN_MARK, TOKEN_PATTERN } from "@fairlead/model";
+import { rewriteCalls } from "./template-calls.ts";
 
-/** Shapes have the first. The second differs from it in every unit. */
-export const STEADY_TIMES = ["2001-02-03T04:00:00Z", "2012-11-25T17:36:47Z"] as const;
+/** Shapes have the first. The second differs from it in every unit, and in daylight saving. */
+export const STEADY_TIMES = ["2001-02-03T04:00:00Z", "2012-07-25T17:36:47.123456789Z"] as const;
 
 /** Defines what the rewritten calls include. */
 export const steadyHelpers = (time: string): string => `
 {{- define "fairlead.now" }}${time}{{ end -}}
+{{- define "fairlead.offset" }}${time === STEADY_TIMES[0] ? 0 : 1}{{ end -}}
 {{- define "fairlead.token" -}}
 {{- $call := toJson . -}}
 {{- sha256sum $call }}${TOKEN_MARK}{{ regexFindAll "${TOKEN_PATTERN}" $call -1 | uniq | join "" -}}
@@ -27,7 +29,7 @@ export const steadyHelpers = (time: string): string => `
 const TEXT = " | include `fairlead.token`";
 /** Each function, and what the list of its name and arguments is piped through in its place. */
 const STAND_INS: [RegExp, string][] = [
-  [/^randInt$/, " | toJson | adler32sum | atoi"],
+  [/^randInt$/, " | toJson | adler32sum | atoi | add (include `fairlead.offset` 0) | int"],
   [/^(?:rand(?:Alpha|AlphaNum|Ascii|Numeric|Bytes)|shuffle|htpasswd|bcrypt|encryptAES|genPrivateKey)$/, TEXT],
   [/^(?:gen(?:CA|SelfSignedCert|SignedCert)(?:WithKey)?|buildCustomCert)$/, " | include `fairlead.pair` | fromJson"],
   // A token is longer than most values, and would push what is written after it over the edge.
@@ -38,10 +40,7 @@ const CONSTANTS = new Map([
   ["uuidv4", `(list \`uuidv4\`${TEXT})`],
   ["now", "(include `fairlead.now` 0 | toDate `2006-01-02T15:04:05Z07`)"],
 ]);
-/** A string, a character, a comment, an action's end, a word, or any other one character. */
-const LEXEME = /"(?:\\.|[^"\\\n])*"|`[^`]*`|'(?:\\.|[^'\\\n])'|\/\*.*?\*\/|\s-\}\}|\}\}|[$.\w]+|./sy;
 
-/** What replaces a word, and what must follow its arguments. */
 function standInFor(word: string): [head: string, tail?: string] {
   if (word === "keys") return [word, " | sortAlpha"];
   const tail = STAND_INS.find(([name]) => name.test(word))?.[1];
@@ -50,24 +49,5 @@ function standInFor(word: string): [head: string, tail?: string] {
 
 /** The Go template with a stand-in for each call that gives another result every time. */
 export function steadyTemplate(template: string): string {
-  let result = "";
-  let at = 0;
-  for (let open = template.indexOf("{{"); open >= 0; open = template.indexOf("{{", at)) {
-    result += template.slice(at, open + 2);
-    at = open + 2;
-    /** One for each open parenthesis, and one for the action. */
-    const tails = [""];
-    while (at < template.length && tails.length > 0) {
-      LEXEME.lastIndex = at;
-      const [lexeme] = LEXEME.exec(template) as RegExpExecArray;
-      at += lexeme.length;
-      const closes = lexeme === ")" || lexeme.endsWith("}}");
-      if (closes || lexeme === "|") result += tails.pop();
-      if (lexeme === "(" || lexeme === "|") tails.push("");
-      const [head, tail] = standInFor(lexeme);
-      if (tail) tails[tails.length - 1] = tail;
-      result += head;
-    }
-  }
-  return result + template.slice(at);
+  return rewriteCalls(template, standInFor);
 }

@@ -15,6 +15,7 @@ import type { ProgramContext } from "../step-kind.ts";
 import { looseFilesOf } from "./chart.ts";
 import { writeChartFiles } from "./chart-files.ts";
 import { type Job, OFFLINE_KUBE_VERSION } from "./job.ts";
+import { orderedJob } from "./ordered.ts";
 import { type ChartOutput, placeOfTemplate, postRender, printedFiles, readOutput } from "./output.ts";
 import { helmMajorVersion, runHelm } from "./program.ts";
 import { markUnstable } from "./unstable.ts";
@@ -70,7 +71,7 @@ async function template(
   context: ProgramContext,
 ): Promise<ChartOutput> {
   const { chart, values, release, postrender } = job;
-  const entry = writeChart(job, join(folder, "chart"));
+  const entry = writeChart(orderedJob(job), join(folder, "chart"));
   // Values and what is rendered from them may be secrets, so they pass through pipes.
   const inputs = ["--values=-", `--namespace=${job.namespace}`];
   const flags = [

@@ -5,6 +5,7 @@ export interface Traits {
   readsCluster: boolean;
   looksUp: boolean;
   varies: boolean;
+  /** It calls `now` or `randInt`, on which two renders may well agree. */
   readsClock: boolean;
   /** It tells an install from an upgrade. */
   readsOperation: boolean;
@@ -17,9 +18,9 @@ const READS_CLUSTER = /\b(?:lookup|Capabilities)\b/;
 const KUBE_VERSION_LIMIT = /\bkubeVersion["']?\s*:/;
 const VARYING_FUNCTION =
   /(?<![.$\w])(?:rand[A-Z]\w*|uuidv4|shuffle|now|ago|date(?:InZone|_in_zone)?|htmlDate\w*|durationRound|gen[A-Z]\w*|htpasswd|bcrypt|encryptAES)\b/;
-const CLOCK = /\{\{[^}]{0,400}(?<![.$\w])now\b/;
+const CLOCK = /\{\{[^}]{0,400}(?<![.$\w])(?:now|randInt)\b/;
 /** These two list a map in no fixed order. */
-const UNORDERED_FUNCTION = /(?<![.$\w])(?:keys|values)\s+[.$(]|\|\s*(?:keys|values)\b/;
+export const UNORDERED_FUNCTION = /(?<![.$\w])(?:keys|values)\s+[.$(]|\|\s*(?:keys|values)\b/;
 const UNKNOWN: Traits = {
   readsCluster: true,
   looksUp: true,
