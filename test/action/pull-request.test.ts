@@ -121,6 +121,16 @@ test("pull_request_target runs none of a fork's programs, and refuses a checkout
   expect(pull.comments()).toEqual([expect.stringContaining("fork")]);
 });
 
+test("a fork cannot print the input args", async () => {
+  const { github, run, name } = await openShop();
+  const steps = [{ name: "own", manifests: "own.yaml", template: true }];
+  const own = configMap("own", { value: "${{ args.hook }}" });
+  const files = { "fairlead.yaml": { name, targets: { staging: {} }, steps }, "own.yaml": own };
+  const pull = github.openPullRequest(files, { fork: true });
+  await run(pull.event("pull_request_target"), { args: "hook=s3cr3t" }, { checkout: pull.event().sha });
+  expect(pull.comments()).toEqual([expect.stringContaining("value: withheld")]);
+});
+
 test("a read-only token gets its plan in the job summary", async () => {
   const { github, run } = await openShop();
   const pull = github.openPullRequest(edit("2"));

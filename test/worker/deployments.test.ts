@@ -1,5 +1,5 @@
 import { readFileSync } from "node:fs";
-import { PutObjectCommand, S3Client } from "@aws-sdk/client-s3";
+import { DeleteObjectCommand, PutObjectCommand, S3Client } from "@aws-sdk/client-s3";
 import { afterAll, beforeAll, test } from "vitest";
 import { stringify } from "yaml";
 import { configMap, deployment, images, scratchProject, secret, sharedCluster, uniqueName } from "../rig/index.ts";
@@ -35,10 +35,13 @@ beforeAll(async () => {
   const s3 = new S3Client({ endpoint, region: "us-east-1", forcePathStyle: true, credentials });
   upload = async (files) => {
     for (const [name, content] of Object.entries(files)) {
-      await s3.send(new PutObjectCommand({ Bucket: bucket, Key: `in/${name}`, Body: stringify(content) }));
+      const object = { Bucket: bucket, Key: `in/${name}` };
+      if (content === null) await s3.send(new DeleteObjectCommand(object));
+      else await s3.send(new PutObjectCommand({ ...object, Body: stringify(content) }));
     }
   };
-  await upload(project("bucket"));
+  await upload({ ...project("bucket"), "bucket/k8s/b.yaml": configMap("b", { value: "1" }) });
+  await upload(Object.fromEntries(Object.entries(project("bucket")).map(([name, file]) => [`twin/${name}`, file])));
   const printEnv =
     'console.log(JSON.stringify({apiVersion:"v1",kind:"ConfigMap",metadata:{name:"a"},data:{value:Object.keys(process.env).sort().join()}}))';
   const tagged = [
@@ -111,6 +114,7 @@ beforeAll(async () => {
       },
     }),
     entry("bucket", { sourceRef, kubeConfig: { file }, interval: "2s" }),
+    entry("twin", { sourceRef: { ...sourceRef, prefix: "in/twin" }, path: "bucket", dependsOn: ["bucket"] }),
     entry("lost", { sourceRef: { ...SHOP, branch: "gone" } }),
   ];
   const env = { BUCKET_ID: accessKeyID, BUCKET_SECRET: accessKeySecret, SHARED: "1", VAULT_TOKEN: "1" };
@@ -174,10 +178,23 @@ test.concurrent("a template's args, images and tags reach the run", async ({ exp
   expect(spec.template.spec.containers[0].image).toBe("acme/web:2");
 });
 
-test.concurrent("reads a bucket, and deploys when it changes", async ({ expect }) => {
+test.concurrent("deploys a bucket when it changes, and deletes only with approval", async ({ expect }) => {
   await expect.poll(() => valueIn("bucket")).toBe("1");
+  const waitsWithout = async (name) => {
+    await upload({ [`bucket/k8s/${name}.yaml`]: null });
+    await expect.poll(() => ready("bucket")).toMatchObject({ reason: "AwaitingApproval" });
+    expect(await valueIn("bucket", name)).toBe("1");
+  };
+  await waitsWithout("a");
+  // The rest of the upload arrives.
   await upload({ "bucket/k8s/a.yaml": configMap("a", { value: "2" }) });
   await expect.poll(() => valueIn("bucket")).toBe("2");
+  await expect.poll(() => ready("bucket")).toMatchObject({ status: "True" });
+
+  await waitsWithout("b");
+  const [{ project, awaiting }] = (await worker.status("bucket")).targets;
+  await worker.api("/deployments/bucket/approve", { project, target: "main", key: awaiting.key });
+  await expect.poll(() => valueIn("bucket", "b")).toBeUndefined();
 });
 
 test.concurrent("takes a kubeconfig from a Secret, and renames its context", ({ expect }) =>
@@ -187,6 +204,7 @@ test.concurrent.for([
   ["limited", "PrepareFailed", "system:serviceaccount:shop:deployer"],
   ["greedy", "PrepareFailed", 'no context "other"'],
   ["refused", "PrepareFailed", "allow.command"],
+  ["twin", "PrepareFailed", "previousRepositories"],
   ["lost", "ArtifactFailed", "gone"],
 ])("%s fails with %s, and says why", async ([name, reason, text], { expect }) => {
   await expect

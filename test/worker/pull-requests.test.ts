@@ -24,7 +24,7 @@ beforeAll(async () => {
   github = await startGitHubForApp(files);
   const deployments = [
     { name: "web", sourceRef: SHOP, path: "web", targetPattern: ".*", previews: true, dependsOn: [{ name: "db" }] },
-    { name: "db", sourceRef: SHOP, path: "db", target: "main" },
+    { name: "db", sourceRef: SHOP, path: "db", target: "main", args: { hook: { url: "s3cr3t" }, size: 3 } },
   ];
   worker = await startWorker({ github, kubeconfig: cluster.kubeconfig, config: { deployments } });
   while (conditionOf(await worker.status("web"))?.reason !== "AwaitingApproval")
@@ -67,11 +67,16 @@ test("gives several deployments one comment, and obeys commands once each", asyn
   expect(replies(pull)).toHaveLength(2);
 });
 
-test("plans a fork offline, and gives it no preview", async () => {
-  const pull = github.openPullRequest(settings("web", "forked"), { fork: true });
+test("plans a fork offline, without the entry's args, and gives it no preview", async () => {
+  const printing = { name: db, targets: { main: { namespace: db } }, steps: [{ ...steps[0], template: true }] };
+  const files = { "db/fairlead.yaml": printing, ...settings("db", "${{ args.hook.url }}-${{ args.size }}") };
+  const pull = github.openPullRequest({ ...settings("web", "forked"), ...files }, { fork: true });
   await worker.deliver(pull.event());
   await expect.poll(() => checkOf(pull.head)?.conclusion).toBe("success");
   expect(pull.comments()).toEqual([expect.stringMatching(/unchecked[\s\S]*forked/i)]);
+  expect(pull.comments()[0]).toContain("withheld-3");
+  expect(pull.comments()[0]).toContain("hook.url");
+  expect(JSON.stringify([pull.comments(), checkOf(pull.head)])).not.toContain("s3cr3t");
   await expect.poll(() => worker.output.stdout).toContain("gets no preview");
 });
 

@@ -10,6 +10,7 @@ import {
   WRITING_COMMANDS,
 } from "@fairlead/model";
 import { formatMarkdown } from "@fairlead/report";
+import { runGuardingArgs } from "./fork-args.ts";
 import type { GitCheckout } from "./git-checkout.ts";
 import type { Repository } from "./repository.ts";
 
@@ -78,7 +79,7 @@ export async function runCommand(
     reasons.push(gate(job.environment, request.command, target));
     return only && !only(target) ? "It was not asked for." : reasons.at(-1);
   };
-  const result = await host.run({ ...job.request, ...request, skip });
+  const result = await runGuardingArgs({ ...job.request, ...request, skip }, (guarded) => host.run(guarded));
   const targets = only ? result.targets.filter(only) : result.targets;
   const errors = [...result.errors];
   if (job.environment && reasons.length > 0 && !reasons.includes(undefined)) {

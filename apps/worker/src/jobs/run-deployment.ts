@@ -1,6 +1,7 @@
 import { existsSync, realpathSync } from "node:fs";
 import { join, sep } from "node:path";
 import { type RunRequest, run } from "@fairlead/core";
+import { runGuardingArgs } from "@fairlead/github";
 import {
   digest,
   fail,
@@ -15,6 +16,7 @@ import { type Deployment, escapePattern } from "../config/load.ts";
 import { runOptions } from "../config/schema.ts";
 import type { TargetPatch } from "../database/fleet.ts";
 import type { Entry } from "../database/history.ts";
+import { bucketId } from "../sources/bucket.ts";
 import type { JobContext } from "../worker.ts";
 import { type Admits, ApprovalGate } from "./approval.ts";
 import { Progress } from "./progress.ts";
@@ -57,7 +59,7 @@ async function requestFor(context: JobContext, deployment: Deployment, request: 
     ...optionsOf(deployment, request),
     directory: folderOf(request.directory, deployment),
     target: request.preview ? undefined : (targetPattern ?? escapePattern(target ?? "")),
-    repository: sourceRef.kind === "GitRepository" ? (await github.grant(sourceRef.name)).identity : undefined,
+    repository: sourceRef.kind === "Bucket" ? bucketId(sourceRef) : (await github.grant(sourceRef.name)).identity,
     kubeconfig: offline ? undefined : await kubeconfigOf(deployment, context.config, environment.variables),
     allow,
     objectsKey: request.command === "apply" ? environment.webhookSecret : undefined,
@@ -70,7 +72,7 @@ async function requestFor(context: JobContext, deployment: Deployment, request: 
 /** Runs a command on a deployment's targets, and records nothing. */
 export async function inspect(context: JobContext, deployment: Deployment, request: RunRequest): Promise<Result> {
   try {
-    return await run(await requestFor(context, deployment, request));
+    return await runGuardingArgs(await requestFor(context, deployment, request), run);
   } catch (error) {
     return { command: request.command, commit: request.commit, errors: problemsOf(error), targets: [] };
   }
@@ -86,7 +88,7 @@ export async function runDeployment(context: JobContext, deployment: Deployment,
   const { name } = deployment;
   const { admits = () => false, command, commit } = request;
   const changesState = WRITING_COMMANDS.includes(command) && !request.preview;
-  const gate = new ApprovalGate(admits, [commit, deployment.digest]);
+  const gate = new ApprovalGate(admits, [commit, deployment.digest], deployment.sourceRef.kind === "Bucket");
   const progress = new Progress(context, name, { live: changesState });
   const passedOver = new Set<string>();
   const ran = await inspect(context, deployment, {

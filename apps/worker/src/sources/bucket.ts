@@ -23,6 +23,15 @@ export interface Snapshot {
   commit: string;
 }
 
+function folderOf({ prefix }: BucketRef): string {
+  return prefix ? prefix.replace(/\/*$/, "/") : "";
+}
+
+/** Stands where a repository's id would, so that no other source takes over its targets. */
+export function bucketId(ref: BucketRef): string {
+  return `s3://${ref.name}/${folderOf(ref)}`;
+}
+
 async function commitFolder(files: string, index: string, mirror: string): Promise<string> {
   const env = { ...FIXED_AUTHOR, GIT_DIR: mirror, GIT_WORK_TREE: files, GIT_INDEX_FILE: index };
   await runGit(files, ["add", "--all", "--force"], { env });
@@ -34,14 +43,15 @@ async function commitFolder(files: string, index: string, mirror: string): Promi
 
 /** Commits the bucket's files to `mirror`. They are downloaded only if the listing differs from the `last`. */
 export async function snapshotOf(
-  { name: bucketName, prefix: folder, credentials, endpoint, region, forcePathStyle }: BucketRef,
+  ref: BucketRef,
   mirror: string,
   last: Snapshot | undefined,
   variables: NodeJS.ProcessEnv,
   signal: AbortSignal,
 ): Promise<Snapshot> {
+  const { credentials, endpoint, region, forcePathStyle } = ref;
   const bucket = (await loadS3()).s3Bucket({
-    bucket: bucketName,
+    bucket: ref.name,
     endpoint,
     region,
     forcePathStyle,
@@ -53,7 +63,7 @@ export async function snapshotOf(
     if (error instanceof FairleadError) throw error;
     return refuse(`could not be read (${error.message}). Check its sourceRef and credentials.`);
   };
-  const prefix = folder ? folder.replace(/\/*$/, "/") : "";
+  const prefix = folderOf(ref);
   const list = async (): Promise<{ names: string[]; listing: string }> => {
     const objects = (await bucket.list(prefix, signal).catch(unreadable)).filter(({ name }) => !name.endsWith("/"));
     if (objects.length > MAX_OBJECTS || objects.reduce((sum, { size }) => sum + size, 0) > MAX_BYTES) {
