@@ -24,7 +24,7 @@ const HELPERS = [
 const inOrder: Rewrite = (word, at, template) => {
   if (word !== "keys" && word !== "values") return [word];
   // Helm refuses a missing field only as a direct argument, so that call is still made.
-  const fields = /^(?:\s+[$.][\w.]*)+/.exec(template.slice(at))?.[0];
+  const fields = /^(?:\s+[$.][^ \t\r\n|)}]*)+/.exec(template.slice(at))?.[0];
   const holder = fields ? `dict "list" (${word}${fields})` : "dict";
   return [`list ($fairlead${at} := ${holder})`, ` | include "fairlead.${word}" | get $fairlead${at}`];
 };
