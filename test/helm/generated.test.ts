@@ -201,10 +201,11 @@ describe.concurrent("a generated value", () => {
       narrow: 'printf "%d-%s" (randInt 7 8) .Values.host',
     };
     const app = generating("helm", templateOf(fields));
-    const { cron, file } = await app.edit(VALUES);
-    const stringData = { cron: cron.replace(" 3 ", " 4 "), file: file.replace("one", "other"), narrow: "8-one" };
+    const { file } = await app.edit(VALUES);
+    // No fresh value has three digits, as it need not have the live one's number of them.
+    const stringData = { cron: "100 4 * * *", file: file.replace("one", "other"), narrow: "8-one" };
     await app.patch(secret("made"), { stringData });
-    expect(await app.edit(VALUES)).toMatchObject({ cron, file, narrow: "8-one" });
+    expect(await app.edit(VALUES)).toMatchObject({ cron: "100 3 * * *", file, narrow: "8-one" });
   });
 
   test("is not a template's text that the chart only copies, nor the rest of a file with a time in it", async () => {

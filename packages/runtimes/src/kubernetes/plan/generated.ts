@@ -44,6 +44,9 @@ interface Version {
 /** What becomes of a part that was edited: it is made anew, or what was generated in one of these shapes is kept. */
 type Edit = "renew" | string[];
 
+const NUMBER = /^\d+$/;
+const MAX_DIGITS = 19;
+
 const editsByStep = new WeakMap<Survey, Map<string, Promise<Map<string, Edit>>>>();
 
 export function isUnfinished({ step }: Item, survey: Survey): boolean {
@@ -146,6 +149,16 @@ function undoingOfDrift(part: Part, live: KubeObject): Edit | undefined {
   return fillingsOf(now.shape, current) ? undefined : [now.shape];
 }
 
+/** A part is found by its length in `sample`, but a random number has any count of digits. */
+function salvaged(shape: string, text: string, sample: Filling[]): Filling[] | undefined {
+  const numbers = new Set(sample.flatMap(([tokens, filling]) => (NUMBER.test(filling) ? tokens : [])));
+  const withDigits = (count: number): Filling[] =>
+    sample.map(([tokens, filling]) => [tokens, numbers.has(tokens) ? "0".repeat(count) : filling]);
+  return [sample, ...Array.from({ length: MAX_DIGITS }, (_, index) => withDigits(index + 1))]
+    .map((lengths) => salvagedFillings(shape, text, lengths))
+    .find((found) => found?.every(([tokens, filling]) => !numbers.has(tokens) || NUMBER.test(filling)));
+}
+
 /** The part's text once `edit` is made to what is live. Undefined if what was generated cannot be found there. */
 function editedText(part: Part, edit: Edit, live: KubeObject): string | undefined {
   const now = versionIn(part.resource, part) as Version;
@@ -154,7 +167,7 @@ function editedText(part: Part, edit: Edit, live: KubeObject): string | undefine
   const shapes = [...edit, now.shape];
   const fillings =
     shapes.map((shape) => fillingsOf(shape, current)).find(Boolean) ??
-    shapes.map((shape) => salvagedFillings(shape, current, fillingsIn(now) ?? [])).find(Boolean);
+    shapes.map((shape) => salvaged(shape, current, fillingsIn(now) ?? [])).find(Boolean);
   // What is adopted was never made in this shape.
   return (fillings && filledShape(now.shape, fillings)) ?? (edit.length === 0 ? now.text : undefined);
 }
