@@ -1,7 +1,8 @@
 import { defineConfig } from "vitest/config";
 import { toolEnv } from "./test/rig/tools.ts";
 
-const env = toolEnv();
+// Importing the product and warming it up again would cost each file about two seconds.
+const common = { env: toolEnv(), isolate: false, setupFiles: "test/rig/each-file.ts" };
 
 export default defineConfig({
   test: {
@@ -9,17 +10,17 @@ export default defineConfig({
     maxWorkers: "100%",
     projects: [
       {
-        test: { name: "unit", include: ["{packages,apps,actions}/*/src/**/*.test.ts"], testTimeout: 30_000, env },
+        test: { ...common, name: "unit", include: ["{packages,apps,actions}/*/src/**/*.test.ts"], testTimeout: 30_000 },
       },
       {
         test: {
+          ...common,
           name: "cluster",
           include: ["test/**/*.test.ts"],
           globalSetup: "test/rig/global-setup.ts",
           testTimeout: 120_000,
           hookTimeout: 120_000,
           expect: { poll: { timeout: 60_000, interval: 100 } },
-          env,
         },
       },
     ],

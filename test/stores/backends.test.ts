@@ -3,7 +3,7 @@ import { devNull } from "node:os";
 import type { BackendConfig } from "@fairlead/model";
 import { openBackend } from "@fairlead/stores";
 import { generateX25519Identity } from "age-encryption";
-import { describe, expect, test } from "vitest";
+import { afterAll, describe, expect, test } from "vitest";
 import { connectTo, testProxy } from "../kube/connect.ts";
 import {
   actions,
@@ -17,9 +17,11 @@ import {
   secret,
   tool,
 } from "../rig/index.ts";
-import { lockOf } from "./conformance.ts";
+import { lockOf, releaseLocks } from "./conformance.ts";
 import { startOss } from "./oss-stand-in.ts";
 import { startMinio } from "./servers.ts";
+
+afterAll(releaseLocks);
 
 delete process.env.FAIRLEAD_BACKEND_KEY;
 const [s3, oss] = await Promise.all([startMinio(), startOss()]);

@@ -2,7 +2,7 @@ import { join } from "node:path";
 import type { BackendConfig } from "@fairlead/model";
 import { openBackend } from "@fairlead/stores";
 import { generateX25519Identity } from "age-encryption";
-import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { afterAll, describe, expect, onTestFinished, test, vi } from "vitest";
 import type { Bucket } from "../../packages/stores/src/backends/bucket.ts";
 import { BucketStore } from "../../packages/stores/src/backends/bucket-store.ts";
 import { ageCipher } from "../../packages/stores/src/backends/cipher.ts";
@@ -11,10 +11,12 @@ import { ossAuthorization, ossBucket } from "../../packages/stores/src/backends/
 import { s3Bucket } from "../../packages/stores/src/backends/s3.ts";
 import { withCode } from "../kube/connect.ts";
 import { scratchProject, uniqueName } from "../rig/index.ts";
-import { conformance, ledgerOf, lockOf } from "./conformance.ts";
+import { conformance, ledgerOf, lockOf, releaseLocks } from "./conformance.ts";
 import { startOss } from "./oss-stand-in.ts";
 import { startMinio } from "./servers.ts";
 import { standIn } from "./stand-in.ts";
+
+afterAll(releaseLocks);
 
 process.env.FAIRLEAD_BACKEND_KEY = await generateX25519Identity();
 const [s3, oss] = await Promise.all([startMinio(), startOss()]);

@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
 import type { Backend, Ledger, Lock, LockRequest, Spec, TargetRef } from "@fairlead/model";
-import { afterAll, expect, test } from "vitest";
+import { expect, test } from "vitest";
 import { StoreBackend } from "../../packages/stores/src/backends/backend.ts";
 import type { RecordStore } from "../../packages/stores/src/backends/store.ts";
 
@@ -18,7 +18,9 @@ export const specOf = (name: string): Spec => ({ steps: [{ name, dependsOn: [], 
 const noise = (bytes: number): string => randomBytes(bytes).toString("base64");
 
 const taken: Lock[] = [];
-afterAll(() => Promise.all(taken.map((lock) => lock.release())));
+
+/** For the `afterAll` of each file that calls `lockOf`. */
+export const releaseLocks = (): Promise<unknown> => Promise.all(taken.splice(0).map((lock) => lock.release()));
 
 export async function lockOf(backend: Backend, request: Partial<LockRequest> = {}): Promise<Lock> {
   const defaults = { ttlMs: 60_000, waitMs: 0, signal: new AbortController().signal, onWait() {} };

@@ -1,9 +1,11 @@
-import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { afterAll, describe, expect, onTestFinished, test, vi } from "vitest";
 import { StoreBackend } from "../../packages/stores/src/backends/backend.ts";
 import { KubernetesStore } from "../../packages/stores/src/backends/kubernetes.ts";
 import { connectTo, testProxy, withCode } from "../kube/connect.ts";
 import { sharedCluster, uniqueName } from "../rig/index.ts";
-import { conformance, ledgerOf, lockOf, specOf } from "./conformance.ts";
+import { conformance, ledgerOf, lockOf, releaseLocks, specOf } from "./conformance.ts";
+
+afterAll(releaseLocks);
 
 const rig = sharedCluster();
 const target = { project: "shop", target: "prod" };
