@@ -6,6 +6,7 @@ import { parse } from "yaml";
 import type { GitHub, WorkflowEvent } from "./github/index.ts";
 import { type Exit, type Running, start } from "./process.ts";
 import { scratchProject } from "./scratch.ts";
+import { shortRunFlags } from "./thrift.ts";
 import { root, tool } from "./tools.ts";
 import { readLog, type WorkflowCommand } from "./workflow-commands.ts";
 
@@ -110,7 +111,10 @@ export function spawnAction(github: GitHub, event: WorkflowEvent, options: Actio
     GITHUB_STEP_SUMMARY: join(directory, "summary"),
     ...options.env,
   };
-  const running = start(tool("node"), [join(actionRoot, manifest.runs.main)], { cwd: workspace, env });
+  const running = start(tool("node"), [...shortRunFlags, join(actionRoot, manifest.runs.main)], {
+    cwd: workspace,
+    env,
+  });
   return { ...running, done: running.done.then((exit) => collect(exit, directory, workspace)) };
 }
 

@@ -2,6 +2,7 @@ import { devNull } from "node:os";
 import { join } from "node:path";
 import type { Result } from "@fairlead/model";
 import { type Exit, type ProcessOptions, type Running, start } from "./process.ts";
+import { shortRunFlags } from "./thrift.ts";
 import { root, tool } from "./tools.ts";
 
 export const builtCli = join(root, "apps/cli/dist/fairlead.mjs");
@@ -20,7 +21,7 @@ export interface CliExit extends Exit {
 
 /** Starts the built CLI, for tests that signal it or act while it runs. */
 export function spawnFairlead(args: string[], options: CliOptions = {}): Running<CliExit> {
-  const [program, ...first] = options.command ?? [tool("node"), builtCli];
+  const [program, ...first] = options.command ?? [tool("node"), ...shortRunFlags, builtCli];
   const env = { KUBECONFIG: options.kubeconfig ?? devNull, FORCE_COLOR: undefined, ...options.env };
   const running = start(program, [...first, ...args], { ...options, env });
   const withJson = (exit: Exit): CliExit =>

@@ -4,6 +4,7 @@ import { call, callOk, type Endpoint, type Reply, type Untyped } from "./api.ts"
 import { writeKubeconfig } from "./kubeconfig.ts";
 import { uniqueName } from "./names.ts";
 import { exec } from "./process.ts";
+import { lessCollecting } from "./thrift.ts";
 import { tool } from "./tools.ts";
 
 export interface ClusterAddress extends Endpoint {
@@ -45,7 +46,7 @@ export function connect(address: ClusterAddress): Cluster {
     ...address,
     kubectl: (args, input) =>
       exec(tool("kubectl"), args, {
-        env: { KUBECONFIG: address.kubeconfig, KUBECACHEDIR: join(address.directory, "cache") },
+        env: { ...lessCollecting, KUBECONFIG: address.kubeconfig, KUBECACHEDIR: join(address.directory, "cache") },
         input: typeof input === "object" ? JSON.stringify(input) : input,
       }),
     api: (...request) => call(address, ...request),

@@ -18,4 +18,5 @@ export {
   scratchProject,
   scratchRepository,
 } from "./scratch.ts";
+export { lessCollecting } from "./thrift.ts";
 export { oldestTool, root, tool, toolEnv } from "./tools.ts";

@@ -11,6 +11,7 @@ import type { ControlPlaneOptions } from "./control-plane.ts";
 import { writeKubeconfig } from "./kubeconfig.ts";
 import { startKubelet } from "./kubelet/index.ts";
 import { freePorts } from "./ports.ts";
+import { apiServerFlags, serverSettings } from "./thrift.ts";
 import { tool } from "./tools.ts";
 
 const START_LIMIT_MS = 100_000;
@@ -32,7 +33,8 @@ function launch(name: string, flags: Record<string, unknown>, extra: string[] = 
   const log = openSync(file(`${name}.log`), "w");
   const args = Object.entries(flags).map(([flag, value]) => `--${flag}=${value}`);
   // Collecting garbage less often saves a good part of the start-up time.
-  servers.set(name, spawn(tool(name), [...args, ...extra], { stdio: ["ignore", log, log], env: { GOGC: "300" } }));
+  const env = { GOGC: "300", ...serverSettings };
+  servers.set(name, spawn(tool(name), [...args, ...extra], { stdio: ["ignore", log, log], env }));
 }
 
 /** Repeats `attempt` until it succeeds, a server exits, or time runs out. */
@@ -87,6 +89,7 @@ async function startApiServer(): Promise<Endpoint> {
     "service-account-issuer": "https://127.0.0.1",
     "service-account-key-file": file("accounts.key"),
     "service-account-signing-key-file": file("accounts.key"),
+    ...apiServerFlags,
   };
   launch("kube-apiserver", flags, options.apiServerArgs);
 

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { runAction } from "../rig/action.ts";
 import { startGitHub } from "../rig/github/index.ts";
-import { gitEnv, root, scratchProject, sharedCluster, start, tool, uniqueName } from "../rig/index.ts";
+import { gitEnv, lessCollecting, root, scratchProject, sharedCluster, start, tool, uniqueName } from "../rig/index.ts";
 import { snapshot } from "./snapshot.ts";
 
 const manifest = JSON.parse(readFileSync(join(root, "package.json"), "utf8"));
@@ -14,7 +14,8 @@ test("a release tags a bundle that runs with no node_modules, and moves the majo
   const origin = scratchProject().directory;
   git("init", "--bare", origin);
   git("remote", "add", "origin", origin);
-  const release = () => start(tool("npm"), ["run", "release", "--", "--push"], { cwd: directory, env: gitEnv }).done;
+  const env = { ...gitEnv, ...lessCollecting };
+  const release = () => start(tool("npm"), ["run", "release", "--", "--push"], { cwd: directory, env }).done;
   const refusal = (text) => ({ code: 1, stderr: expect.stringContaining(text) });
   git("tag", "v7");
   git("push", "origin", "v7");
