@@ -1,4 +1,4 @@
-import { readdirSync } from "node:fs";
+import { cpSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { beforeAll, describe, expect, test } from "vitest";
@@ -7,6 +7,7 @@ import {
   exec,
   fairlead,
   gitEnv,
+  lessCollecting,
   oldestTool,
   readFiles,
   root,
@@ -19,6 +20,7 @@ import {
 import { startWorker } from "../worker/running-worker.ts";
 import { snapshot } from "./snapshot.ts";
 
+const LONG = Boolean(process.env.FAIRLEAD_LONG);
 const cluster = sharedCluster();
 
 /** Plans, applies and plans again a project with a manifest, an expression and a chart. */
@@ -52,13 +54,18 @@ async function expectToDeploy(command, env = {}) {
 describe("outside the checkout", () => {
   // `npm test` exports its own settings, which a user's npm would not see.
   const settings = Object.keys(process.env).filter((name) => /^npm_(package|lifecycle|config_local_prefix)/.test(name));
-  const clean = { ...Object.fromEntries(settings.map((name) => [name, undefined])), ...gitEnv };
+  const clean = { ...Object.fromEntries(settings.map((name) => [name, undefined])), ...gitEnv, ...lessCollecting };
   const sources = {};
 
   beforeAll(async () => {
     const { directory } = snapshot();
     const packed = scratchProject().directory;
-    await exec(tool("npm"), ["pack", "--pack-destination", packed], { cwd: directory, env: clean });
+    // An install from git runs the script that would build these again.
+    for (const dist of ["apps/cli/dist", "apps/worker/dist"]) {
+      cpSync(join(root, dist), join(directory, dist), { recursive: true });
+    }
+    const pack = ["pack", `--ignore-scripts=${!LONG}`, "--pack-destination", packed];
+    await exec(tool("npm"), pack, { cwd: directory, env: clean });
     sources.tarball = join(packed, readdirSync(packed)[0]);
     sources["git URL"] = `git+${pathToFileURL(directory)}`;
   });
@@ -72,18 +79,33 @@ describe("outside the checkout", () => {
     return { env, bin: join(directory, prefix.length > 0 ? "bin" : "node_modules/.bin", "fairlead") };
   }
 
-  test.for([
-    ["tarball", "Node 20.19 and Helm 3", "oldest", ["--global"]],
-    ["tarball", "Node 24", "current", []],
-    ["git URL", "Node 20.19 and Helm 3", "oldest", []],
-    ["git URL", "Node 24", "current", ["--global", "--install-links"]],
-  ])("the %s installs and deploys on %s", { timeout: 300_000 }, async ([source, , versions, flags]) => {
-    const { bin, env } = await install(source, versions, flags);
+  test("the tarball installs and deploys on Node 20.19 and Helm 3", async () => {
+    const { bin, env } = await install("tarball", "oldest", ["--global"]);
     await expectToDeploy([bin], env);
-    if (source !== "tarball" || versions !== "current") return;
+  });
+
+  test("the tarball installs and deploys on Node 24, and its worker starts", async () => {
+    const { bin, env } = await install("tarball", "current", []);
+    await expectToDeploy([bin], env);
     await using worker = await startWorker({ command: [`${bin}-worker`], env, config: { deployments: [] } });
     expect(await (await worker.api("/deployments")).json()).toEqual([]);
   });
+
+  // Each installs every development dependency, and builds.
+  const GLOBALLY = ["--global", "--install-links"];
+  const fromGit = [
+    ["globally on Node 20.19 and Helm 3", "oldest", GLOBALLY],
+    ["globally on Node 24", "current", GLOBALLY],
+    ["into a project on Node 20.19 and Helm 3", "oldest", []],
+  ];
+  test.for(LONG ? fromGit : fromGit.slice(0, 1))(
+    "the git URL installs and deploys %s",
+    { timeout: 300_000 },
+    async ([, versions, flags]) => {
+      const { bin, env } = await install("git URL", versions, flags);
+      await expectToDeploy([bin], env);
+    },
+  );
 
   test("a global install from git that would leave a dead link says what to add", async () => {
     await expect(install("git URL", "current", ["--global"])).rejects.toThrow("Add --install-links");
