@@ -5,17 +5,17 @@ import { Project, type ProjectOptions, spawnFairlead } from "../rig/index.ts";
 
 /** A project with the app `api`: four Pods of version 1, and a canary whose steps take no time. */
 export class CanaryApp extends Project {
-  #base: object = {};
+  base: object = {};
 
   static async deployed(base: object = {}, canary: object = {}, options: ProjectOptions = {}): Promise<CanaryApp> {
     const app = new CanaryApp(options);
-    app.#base = { ports: HTTP, scale: { min: 4 }, rollout: { canary: { interval: "0s", ...canary } }, ...base };
+    app.base = { ports: HTTP, scale: { min: 4 }, rollout: { canary: { interval: "0s", ...canary } }, ...base };
     await app.edit({}).apply();
     return app;
   }
 
   edit(changes: object): this {
-    return this.configure({ steps: [appStep({ ...this.#base, ...changes })] });
+    return this.configure({ steps: [appStep({ ...this.base, ...changes })] });
   }
 
   /** Each Deployment as `name image replicas`. */

@@ -1,4 +1,5 @@
 import { describe, test } from "vitest";
+import { appStep } from "../platform/apps.ts";
 import { until } from "../promises/until.ts";
 import { actions, codes, images } from "../rig/index.ts";
 import { CanaryApp } from "./app.ts";
@@ -194,12 +195,17 @@ describe.concurrent("a canary by replica ratio", { timeout: 240_000 }, () => {
   test("a revert plans the deletion of what a killed ramp left, and a destroy takes it too", async ({ expect }) => {
     const app = await CanaryApp.deployed({}, SLOW);
     const replay = await witness(app);
-    const interrupt = () => app.edit({ imageTag: "2" }).applyUntil((stderr) => stderr.includes("with 25%"));
+    const steps = [appStep({ ...app.base, env: [{ name: "LOGIN", value: "${{ args.password }}" }] })];
+    const interrupt = () =>
+      app.configure({ args: { password: "only-in-the-canary" }, steps }).applyUntil((log) => log.includes("with 25%"));
     await interrupt();
-    expect(actions(await app.edit({}).apply())).toEqual(["delete Deployment/api-canary", "update Deployment/api"]);
+    const reverted = await app.edit({}).apply();
+    expect(actions(reverted)).toEqual(["delete Deployment/api-canary", "update Deployment/api"]);
+    expect(JSON.stringify(reverted)).not.toContain("only-in-the-canary");
     expect(breaches(replay(), 4)).toEqual([]);
     expect(await app.deployments()).toEqual(["api acme/api:1 4"]);
     await interrupt();
+    expect((await app.run("validate")).unfinished).toBe(4);
     await app.must("destroy");
     expect(await app.deployments()).toEqual([]);
   });

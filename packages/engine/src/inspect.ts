@@ -100,7 +100,7 @@ export async function validate(job: Job, { masker, signal }: Settings): Promise<
   const errors = health
     .filter(({ state }) => state !== "ready")
     .map(({ id, message }) => problem("unhealthy", `${id} is not ready: ${message}`, { id }));
-  return { revision: history.latest?.revision, health, errors };
+  return { revision: history.latest?.revision, unfinished: history.unfinished?.revision, health, errors };
 }
 
 export async function releases(job: Job, settings: Settings): Promise<Finding> {

@@ -7,6 +7,8 @@ export const HOOK_RUN_ANNOTATION = "fairlead.dev/hook-run";
 export const CANARY_STATE_ANNOTATION = "fairlead.dev/canary-state";
 /** Beside it: what `pause`, `promote` or `abort` asks of the ramp. */
 export const CANARY_REQUEST_ANNOTATION = "fairlead.dev/canary-request";
+/** On each temporary object of a canary: the name of its app. */
+export const CANARY_OF_LABEL = "fairlead.dev/canary-of";
 export const LAST_APPLIED_ANNOTATION = "kubectl.kubernetes.io/last-applied-configuration";
 export const REVISION_ANNOTATION = "deployment.kubernetes.io/revision";
 export const TEMPLATE_GENERATION_ANNOTATION = "deprecated.daemonset.template.generation";

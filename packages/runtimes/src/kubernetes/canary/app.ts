@@ -14,10 +14,10 @@ import {
 import { CONFLICT_TRIES } from "../apply/write.ts";
 import { isStale } from "../health/rules.ts";
 import { refOf } from "../item.ts";
-import { CANARY_REQUEST_ANNOTATION, CANARY_STATE_ANNOTATION } from "../labels.ts";
+import { CANARY_OF_LABEL, CANARY_REQUEST_ANNOTATION, CANARY_STATE_ANNOTATION } from "../labels.ts";
 import { listAt } from "../visible.ts";
 import type { Fleet } from "./arithmetic.ts";
-import { CANARY_OF_LABEL, VIRTUAL_SERVICE } from "./objects.ts";
+import { VIRTUAL_SERVICE } from "./objects.ts";
 import { canaryName, joinRules, reweighMesh, splitRules } from "./routes.ts";
 import { type CanaryState, type RampState, requestOf, stateOf } from "./state.ts";
 

@@ -1,11 +1,10 @@
 import type { KubeObject } from "@fairlead/kube";
 import { isObject, type Json, type JsonObject, ROLE_LABEL, valueAt, withValue } from "@fairlead/model";
+import { CANARY_OF_LABEL } from "../labels.ts";
 import { COUNTER, KIND_OF_FIELD } from "../plan/restarts.ts";
 import { listAt } from "../visible.ts";
 import { activeName, canaryName, meshRoutes } from "./routes.ts";
 
-/** On each temporary object: the name of its app. */
-export const CANARY_OF_LABEL = "fairlead.dev/canary-of";
 export const VIRTUAL_SERVICE = { apiVersion: "networking.istio.io/v1", kind: "VirtualService" };
 
 function temporary(app: KubeObject, type: { apiVersion: string; kind: string }, name: string): KubeObject {

@@ -16,6 +16,7 @@ import {
 import { settle } from "../fields/ownership.ts";
 import { HASH_SEPARATOR, hashOf, type Item, ownedBy, refOf } from "../item.ts";
 import { REPLICAS, TEMPLATE } from "../kinds.ts";
+import { CANARY_OF_LABEL } from "../labels.ts";
 import type { Outcome } from "../plan/outcome.ts";
 import { usedBy } from "../plan/restarts.ts";
 import { scaledBy, scaleKey } from "../plan/supplies.ts";
@@ -23,7 +24,7 @@ import type { Survey } from "../plan/survey.ts";
 import { buildOf, podsOf } from "./app.ts";
 import { stepsOf } from "./arithmetic.ts";
 import { authorizationFor } from "./login.ts";
-import { CANARY_OF_LABEL, canaryDeployment, configCopy, sideServices, virtualService } from "./objects.ts";
+import { canaryDeployment, configCopy, sideServices, virtualService } from "./objects.ts";
 import { routesTo } from "./routes.ts";
 import { type RampState, requestOf, stateOf } from "./state.ts";
 

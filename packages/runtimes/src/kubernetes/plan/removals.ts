@@ -2,7 +2,7 @@ import { type Address, type KubeObject, unlessForbidden } from "@fairlead/kube";
 import { groupKind, type PlannedChange, parseId, type ResourceRecord, releaseNamespace } from "@fairlead/model";
 import { type Item, ownerLabelOf } from "../item.ts";
 import { CRD, dataLostWith, definedType, hasKeepPolicy, NAMESPACE } from "../kinds.ts";
-import { OWNER_LABEL } from "../labels.ts";
+import { CANARY_OF_LABEL, OWNER_LABEL } from "../labels.ts";
 import { secretPaths } from "../secrets.ts";
 import { visible } from "../visible.ts";
 import { dataTakenBy } from "./owned-claims.ts";
@@ -25,7 +25,9 @@ const TENANT_KINDS = Object.entries({
 }).flatMap(([apiVersion, kinds]) => kinds.map((kind) => ({ apiVersion, kind })));
 
 export function removalOf(id: string, step: string, object: KubeObject): PlannedChange {
-  const before = visible(object);
+  const { apiVersion, kind, metadata } = object;
+  // A canary's objects are copies, and the ledger knows only where secrets stand in the originals.
+  const before = visible(metadata.labels?.[CANARY_OF_LABEL] ? { apiVersion, kind, metadata } : object);
   const keep = hasKeepPolicy(object) ? "its resource-policy is keep" : undefined;
   return { id, step, action: "delete", before, sensitive: secretPaths(before), takesData: dataLostWith(object), keep };
 }
