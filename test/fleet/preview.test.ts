@@ -7,7 +7,7 @@ describe.concurrent("a preview", () => {
   test("is a target with its own namespace, which destroy removes along with its releases", async () => {
     const shop = project([configMap("a")], { config: { preview: {} } });
     await shop.apply();
-    const { json } = await shop.cli(["apply", "--preview", "7", "--yes", "--json"]);
+    const { json } = await shop.cli(["apply", "--preview", "7", "--include-tag", "all", "--yes", "--json"]);
     expect(json.targets.map(({ target }) => target)).toEqual(["pr-7"]);
     const changes = ["ConfigMap/a", `Namespace/${shop.name}-pr-7`];
     expect(actions(json.targets[0])).toEqual(changes.map((id) => `create ${id}`));

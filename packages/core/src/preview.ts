@@ -16,7 +16,7 @@ import { OWNER_LABEL } from "@fairlead/runtimes";
 import type { Session } from "./session.ts";
 
 /** No step of a project can have this name. */
-const STEP = "(preview)";
+export const PREVIEW_STEP = "(preview)";
 
 /** The spec with the preview's namespace as a resource of its own. Nothing outside that namespace may be in it. */
 export function withOwnNamespace(spec: Spec, { namespace: name }: Target): Spec {
@@ -34,11 +34,11 @@ export function withOwnNamespace(spec: Spec, { namespace: name }: Target): Spec 
     );
   if (releases.length + strays.length > 0) throw new FairleadError([...releases, ...strays]);
   const attributes = { apiVersion: "v1", kind: "Namespace", metadata: { name } };
-  const namespace: Resource = { id: `v1:Namespace:${name}`, type: "Kubernetes", step: STEP, attributes };
-  const steps = spec.steps.map((step) => ({ ...step, dependsOn: [STEP, ...step.dependsOn] }));
+  const namespace: Resource = { id: `v1:Namespace:${name}`, type: "Kubernetes", step: PREVIEW_STEP, attributes };
+  const steps = spec.steps.map((step) => ({ ...step, dependsOn: [PREVIEW_STEP, ...step.dependsOn] }));
   return {
     ...spec,
-    steps: [{ name: STEP, dependsOn: [], options: {} }, ...steps],
+    steps: [{ name: PREVIEW_STEP, dependsOn: [], options: {} }, ...steps],
     resources: [namespace, ...spec.resources],
   };
 }
@@ -73,8 +73,8 @@ export async function refuseTakeover({ target, history }: Job, session: Session)
       `The namespace ${target.namespace} exists, and this preview did not make it. Change \`preview.namespace\`.`,
     );
   }
-  const own = new Set(ledger.resources.filter(({ step }) => step === STEP).map(({ id }) => parseId(id).name));
-  if (ledger.resources.some(({ id, step }) => step !== STEP && !own.has(parseId(id).namespace ?? ""))) {
+  const own = new Set(ledger.resources.filter(({ step }) => step === PREVIEW_STEP).map(({ id }) => parseId(id).name));
+  if (ledger.resources.some(({ id, step }) => step !== PREVIEW_STEP && !own.has(parseId(id).namespace ?? ""))) {
     fail(
       "preview-clash",
       `${formatTarget(target)} has releases that no preview made. Rename or destroy that target first.`,

@@ -11,6 +11,7 @@ import {
   type Spec,
   type Step,
 } from "@fairlead/model";
+import { PREVIEW_STEP } from "./preview.ts";
 import type { StepSelection } from "./request.ts";
 
 type Described = Pick<Step, "name" | "tags" | "deploymentDir">;
@@ -30,6 +31,8 @@ export function selectsSteps(selection: StepSelection): boolean {
 }
 
 function isSelected(step: Described, selection: StepSelection): boolean {
+  // Or the namespace would be made as any target's is, and the preview could never again be applied or destroyed.
+  if (step.name === PREVIEW_STEP) return true;
   const hits = (...fields: (keyof StepSelection)[]): boolean[] =>
     fields.flatMap((field) => (selection[field] ?? []).map((value) => MATCHERS[field](step, value)));
   const included = hits("includeTags", "includeDeploymentDirs");
