@@ -41,6 +41,14 @@ describe.concurrent("images", () => {
     ).toEqual(["unknown-image"]);
   });
 
+  test("an override outlasts an edit to, or the arrival of, another container with its image", async () => {
+    const shop = project([deployment("a"), deployment("b")], { config });
+    await shop.apply({ images: [{ image: APP, resultImage: `${APP}:5` }] });
+    shop.set(deployment("a"), deployment("b", `${APP}:6`), deployment("c", `${APP}:0`), deployment("d"));
+    expect(running(await shop.apply())).toEqual({ a: "5", b: "6", c: "0", d: "5" });
+    expect(actions(await shop.plan())).toEqual([]);
+  });
+
   test("an image that holds a secret is masked, and so cannot be promoted", async () => {
     const shop = project([secret("s", { token: "hidden-in-a-tag" }), deployment("web")], { config });
     const promote = await shop.runAll("apply", { images: [{ image: APP, resultImage: `${APP}:hidden-in-a-tag` }] });

@@ -50,6 +50,10 @@ function selectionAmong(containers: Container[]): (entry: FixedImage) => Contain
     (byName.get(entry.image) ?? []).flatMap(({ container }) => (selects(entry, container) ? container : []));
 }
 
+function authoredAs({ authored, versionFilter }: Container): string {
+  return [authored, versionFilter ?? []].flat().join(" ");
+}
+
 function overrideFor(container: Container, resultImage: string): ImageOverride {
   const { version: _version, ...object } = objectOf(container);
   return { image: imageName(container.written), resultImage, object, container: container.container };
@@ -74,8 +78,8 @@ function seenOf(container: Container, override: ImageOverride | undefined, fromR
 }
 
 /**
- * The last override that selects a container counts. One of an earlier run stays until it counts for none, or until
- * what git says of its containers is edited.
+ * The last override that selects a container counts. One of an earlier run counts only where git says what it said
+ * then, and stays until it counts for none, or until git no longer has one of the images that it stood in for.
  */
 export function overrideImages(
   spec: Spec,
@@ -83,13 +87,10 @@ export function overrideImages(
   given: { recorded: ImageOverride[]; choices: Choices; requested: FixedImage[] },
 ): Overridden {
   const { recorded, choices } = given;
-  const selectedBy = selectionAmong(containers);
-  const authoredOf = (override: FixedImage): string[] => {
-    const selected = selectedBy(override);
-    return [
-      ...new Set(selected.map(({ authored, versionFilter }) => [authored, versionFilter ?? []].flat().join(" "))),
-    ].sort();
-  };
+  const candidatesOf = selectionAmong(containers);
+  const selectedBy = (override: ImageOverride): Container[] =>
+    candidatesOf(override).filter((container) => override.authored?.includes(authoredAs(container)) ?? true);
+  const authoredOf = (override: ImageOverride): string[] => [...new Set(selectedBy(override).map(authoredAs))].sort();
   const requested = given.requested.filter((entry): entry is ImageOverride => entry.resultImage !== undefined);
   const chosen = [...choices].flatMap(([container, { image }]) => (image ? overrideFor(container, image) : []));
   const reverted = [...choices].flatMap(([container, { image }]) => (image ? [] : container));
@@ -133,7 +134,7 @@ export function unmatchedImages(requested: FixedImage[], containers: Container[]
         "unknown-image",
         containers.some((container) => selects({ image }, container))
           ? `No container that uses the image ${image} matches its selectors. \`render --json\` lists them as seenImages.`
-          : `No container uses the image ${image}. Give its name as the manifests do, without a tag.`,
+          : `No container of the selected targets and steps uses the image ${image}. Give its name as the manifests do, without a tag.`,
       ),
     );
 }
