@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { actions, codes, configMap, project } from "../rig/index.ts";
+import { actions, codes, configMap, deployment, project } from "../rig/index.ts";
 
 const web = { name: "web", manifests: "apps/web", tags: ["front"], dependsOn: ["db"] };
 const db = { name: "db", manifests: "data/db", tags: ["back"] };
@@ -43,6 +43,22 @@ describe.concurrent("a selection of steps", () => {
     expect(actions(await shop.plan({ excludeTags: ["web"] }))).toEqual([]);
     expect(codes(await shop.runAll("apply", { excludeTags: ["frnot"] }))).toEqual(["unknown-selector"]);
     expect(codes(await shop.runAll("destroy", { includeTags: ["front"] }))).toEqual(["usage"]);
+  });
+
+  test("restarts nothing for the config that it leaves out, and takes no image for other steps", async () => {
+    const user = deployment("web", { envFrom: ["db", "web"].map((name) => ({ configMapRef: { name } })) });
+    user.metadata.annotations = { "fairlead.dev/restart-on-change": "true" };
+    const files = (key) => twoSteps([user, configMap("web", { key })], [configMap("db")]);
+    const shop = project([], { config: { noWait: true, steps: [web, db] }, files: files("1") });
+    await shop.apply();
+    expect(actions(await shop.plan({ includeTags: ["web"] }))).toEqual([]);
+    const images = [{ image: "registry.example/app", resultImage: "registry.example/app:2" }];
+    expect(codes(await shop.runAll("plan", { includeTags: ["db"], images }))).toEqual(["unknown-image"]);
+    await shop.apply({ deployMode: "poke-images", images });
+    expect(actions(await shop.plan())).toEqual([]);
+    shop.write(files("2"));
+    const edited = await shop.plan({ includeTags: ["web"] });
+    expect(actions(edited)).toEqual(["update ConfigMap/web", "update Deployment/web"]);
   });
 
   test("a step whose `when` turns false is pruned, and holds up no other", async () => {

@@ -147,7 +147,10 @@ export function refuseUnmatched(
   const problems = [
     ...unmatchedImages(
       request.images ?? [],
-      renderings.flatMap(({ containers }) => containers),
+      renderings.flatMap(({ spec, containers }) => {
+        const { steps } = selectedPart(spec, request);
+        return containers.filter(({ resource }) => steps.some(({ name }) => name === resource.step));
+      }),
     ),
     ...unmatchedSelectors(request, steps),
   ];

@@ -105,6 +105,7 @@ export async function makePlan(
     operation,
     purpose,
     spec: narrowSpec(goal.spec, scope, settings.stepOptions),
+    partial: scope !== undefined,
     memory: new Map(),
     backend: binding.backendOf(history.formerName ?? target),
     ledger: inScope,

@@ -63,6 +63,8 @@ export interface PlanInput {
   spec: Spec;
   /** Left out of `spec` and `ledger`, since they use an unknown output. Their steps are planned again when due. */
   withheld?: Resource[];
+  /** The target has more resources than `spec` and `ledger` show, which this run leaves as they are. */
+  partial?: boolean;
   /** Shared by all the calls that make one plan, for work that must not be done twice. */
   memory: Map<string, unknown>;
   ledger: Ledger;

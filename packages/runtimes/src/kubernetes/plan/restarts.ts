@@ -40,12 +40,20 @@ function contentHash({ resource, object: { data, binaryData } }: Item): string {
   return hashOf({ ...resource, attributes: { data, binaryData } });
 }
 
-function counted(item: Item, sources: Item[], survey: Survey): Item {
-  const content = digest(sources.map(contentHash).sort().join());
+function counted(item: Item, items: Item[], survey: Survey): Item {
+  const sources = sourcesOf(item, items, survey);
   const [, recordedContent, recordedCount = "0"] = survey.recordOf(item)?.hash?.split(HASH_SEPARATOR) ?? [];
   // A run that did not finish may have used the next number, for other content, without recording it.
   const { releases } = survey.input.ledger;
   const unfinished = releases.length - 1 - releases.findLastIndex(({ phase }) => phase === "succeeded");
+  // What a run leaves out has not changed, though it is missing from the digest.
+  const stands =
+    survey.input.partial &&
+    sources.length < new Set(usedBy(valueAt(item.object, TEMPLATE))).size &&
+    sources.every((source) => unfinished === 0 && survey.recordOf(source)?.hash === source.hash);
+  const seen = sources.length > 0 ? digest(sources.map(contentHash).sort().join()) : undefined;
+  const content = stands ? recordedContent : seen;
+  if (content === undefined) return item;
   const count = content === recordedContent ? recordedCount : String(Number(recordedCount) + 1 + unfinished);
   const object = withValue<KubeObject>(item.object, COUNTER, count);
   return { ...item, object, hash: [item.hash, content, count].join(HASH_SEPARATOR) };
@@ -56,9 +64,7 @@ function counted(item: Item, sources: Item[], survey: Survey): Item {
  * A checksum there would let anyone who can read the workload test guesses at a password, so that stays in the record.
  */
 export function withRestarts(items: Item[], survey: Survey): Item[] {
-  return items.map((item) => {
-    if (item.object.metadata.annotations?.[RESTART_ANNOTATION] !== "true") return item;
-    const sources = sourcesOf(item, items, survey);
-    return sources.length > 0 ? counted(item, sources, survey) : item;
-  });
+  return items.map((item) =>
+    item.object.metadata.annotations?.[RESTART_ANNOTATION] === "true" ? counted(item, items, survey) : item,
+  );
 }
