@@ -18,6 +18,7 @@ test("a folder is read in a stable order, with lists, JSON and lines", async () 
     "kustomization.yaml": "resources: []",
     ".github/ci.yaml": "on: push",
     "README.md": "text",
+    "._a.json": "\0\x05",
   });
   expect(resources.map(({ id, place }) => `${id} ${place.file}:${place.line}`)).toEqual([
     "v1:ConfigMap:shop:a a.json:1",
@@ -104,6 +105,18 @@ test("an invalid Secret's error names the key and no value", async () => {
   expect(text).toMatch(/a\.yaml:9:3: .*data\.raw.*\na\.yaml:7:3: .*stringData\.pin/);
   expect(text).not.toMatch(/marker|73519|base64!/);
   expect(secrets).toEqual(expect.arrayContaining(["marker", "73519", "not base64!"]));
+});
+
+test("a Secret's values are known wherever a slip has put them", async () => {
+  const metadata = { name: "login", stringData: { a: "too-deep" } };
+  const { secrets } = await folder({ "a.yaml": secret({ metadata, stringdata: { a: "misspelt" }, a: "too-shallow" }) });
+  expect(secrets.toSorted()).toEqual(["misspelt", "too-deep", "too-shallow"]);
+});
+
+test("two objects with no --- between them are refused", async () => {
+  const written = (name) => `apiVersion: v1\r\nkind: ConfigMap\r\nmetadata:\r\n  name: ${name}\r\n`;
+  const { text } = await folder({ "a.yaml": `${written("a")}---\r\n${written("b")}${written("c")}` });
+  expect(text).toMatch(/^a\.yaml:11: .*kind twice.*---/);
 });
 
 test("an object defined twice names both files, whatever its version", async () => {

@@ -75,6 +75,8 @@ test.each([
   "a: marker: b",
   "a: !!int marker",
   "a: !marker!x y",
+  "a: !marker",
+  "a: !!marker",
   'a: "marker',
   "a: [marker\nb: 1",
   "a: .inf",

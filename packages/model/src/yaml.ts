@@ -111,6 +111,13 @@ function quoteRespelled(text: string, events: Event[]): boolean {
   return found;
 }
 
+/** kubectl reads `password: !x7Kq` as a tag on empty text, and a masked plan would not show that. */
+function refuseLoneTag(text: string, event: Event | undefined): void {
+  if (event?.type !== EVENT_ID.SCALAR || event.tagStart < 0 || event.style !== SCALAR_STYLE.PLAIN) return;
+  if (event.valueEnd > event.valueStart || /^!!(?:null|str)$/.test(text.slice(event.tagStart, event.tagEnd))) return;
+  YAMLException.throwAt(text, event.tagStart, "a value that starts with ! would be empty, so put it in quotes");
+}
+
 function construct(written: string, { strictKeys }: YamlOptions): YamlDocument[] {
   schema ??= createKubectlSchema();
   const { text, events } = parseLeniently(written);
@@ -119,6 +126,7 @@ function construct(written: string, { strictKeys }: YamlOptions): YamlDocument[]
   let hasAliases = false;
   for (let index = 0; index < events.length; index++) {
     const type = events[index]?.type;
+    refuseLoneTag(text, events[index]);
     if (type === EVENT_ID.ALIAS) hasAliases = true;
     if (type !== EVENT_ID.DOCUMENT) continue;
     const root = events[index + 1] as { start?: number; valueStart?: number };

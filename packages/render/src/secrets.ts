@@ -45,6 +45,9 @@ export function tracingCredentials(resources: Resource[], args: JsonObject | und
   });
 }
 
+/** Another API group's Secret has a `spec`. */
+const NOT_CONTENT = ["apiVersion", "kind", "metadata", "type", "data", "spec", "status", "sops"];
+
 /** Takes any document, valid or not, since it is the invalid ones that errors speak of. */
 export function reportSecretValues(document: Json | undefined, onSecret: OnSecret): void {
   if (!isObject(document)) return;
@@ -52,8 +55,11 @@ export function reportSecretValues(document: Json | undefined, onSecret: OnSecre
     const kind = document.kind === "SecretList" ? "Secret" : undefined;
     for (const item of document.items) if (isObject(item)) reportSecretValues({ kind, ...item }, onSecret);
   }
-  if (document.kind !== "Secret") return;
-  reportScalars(document.stringData, onSecret);
+  if (String(document.kind).toLowerCase() !== "secret") return;
+  // Beside `stringData`, whatever a wrong spelling or indentation has put where the values should not be.
+  const { data, stringData } = isObject(document.metadata) ? document.metadata : ({} as JsonObject);
+  const rest = Object.entries(document).flatMap(([key, value]) => (NOT_CONTENT.includes(key) ? [] : [value]));
+  for (const value of [...rest, data, stringData]) reportScalars(value, onSecret);
   reportScalars(document.data, (encoded) => {
     onSecret(encoded);
     const decoded = Buffer.from(encoded, "base64").toString();

@@ -1,4 +1,4 @@
-import { problem } from "@fairlead/model";
+import { fail, lineCounter, problem } from "@fairlead/model";
 import * as z from "zod";
 import { isDirectory } from "../../checkout.ts";
 import { type Manifest, manifestsOf, parseDocuments } from "../../documents.ts";
@@ -12,9 +12,24 @@ import { defineStepKind, type StepContext } from "../step-kind.ts";
 
 function isManifestEntry(name: string, isFolder: boolean): boolean {
   if (isFolder) return !name.startsWith(".") && name !== "node_modules";
+  // What Emacs and macOS leave beside a file.
+  if (/^\.[#_]/.test(name)) return false;
   return (
     /\.(?:ya?ml|json)$/i.test(name) && !PROJECT_FILE.test(name) && !/^(?:kustomization|\.sops)\.ya?ml$/i.test(name)
   );
+}
+
+/** A key's last value wins, so the first of two objects with no `---` between them would vanish, and be pruned. */
+function refuseJoined(text: string, file: string): void {
+  let seen = new Set<string>();
+  for (const { 1: key, index } of text.matchAll(/^(?:---|\.\.\.|(kind|metadata):)(?=\s)/gm)) {
+    if (!key) seen = new Set();
+    else if (!seen.has(key)) seen.add(key);
+    else if (seen.size > 1) {
+      const message = `This document has ${key} twice. Put a line with --- between objects.`;
+      fail("invalid-yaml", message, { place: { file, line: lineCounter(text)(index) } });
+    }
+  }
 }
 
 async function readFile(path: string, template: boolean, context: StepContext): Promise<Manifest[]> {
@@ -23,6 +38,7 @@ async function readFile(path: string, template: boolean, context: StepContext): 
   const { text, documents, secrets } = await once(["documents", checkout.root, path], async () => {
     const text = checkout.read(path);
     const documents = parseDocuments(text, file, onSecret);
+    refuseJoined(text, file);
     const values = documents.map(({ value }) => value);
     if (!values.some(isEncrypted)) return { text, documents, secrets: undefined };
     const clear = await decrypt({ file, text, documents: values }, context);
