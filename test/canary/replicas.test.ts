@@ -206,6 +206,12 @@ describe.concurrent("a canary by replica ratio", { timeout: 240_000 }, () => {
     expect(await app.deployments()).toEqual(["api acme/api:1 4"]);
     await interrupt();
     expect((await app.run("validate")).unfinished).toBe(4);
+    const autoscaled = await app.edit({ imageTag: "2", scale: { min: 4, max: 8 } }).plan();
+    expect(autoscaled.changes.flatMap(({ fields }) => fields)).toContainEqual({
+      path: "spec.replicas",
+      before: 3,
+      after: 4,
+    });
     await app.must("destroy");
     expect(await app.deployments()).toEqual([]);
   });

@@ -208,7 +208,9 @@ export async function planCanary(outcome: Outcome, all: Outcome[], survey: Surve
   const steps = stepsOf(ramp.strategy.step, (continues ?? ramp.start).method);
   change.reason = continues
     ? `its canary goes on from ${continues.step}%`
-    : `as a canary, in ${steps.length} steps of ${ramp.strategy.step}%`;
+    : steps.length > 1
+      ? `as a canary, in ${steps.length} steps of ${ramp.strategy.step}%`
+      : "as a canary, in one step";
   const request = continues && requestOf(live as KubeObject);
   if (continues?.state === "failed" || request === "abort") {
     change.reason = "its release is marked bad";

@@ -1,5 +1,6 @@
-import { type ApplyContext, type ResourceRecord, valueAt } from "@fairlead/model";
+import { type ApplyContext, equalJson, type ResourceRecord, valueAt, withValue } from "@fairlead/model";
 import type { StepWriter, Strategy } from "../apply/strategy.ts";
+import { REPLICAS } from "../kinds.ts";
 import type { Outcome } from "../plan/outcome.ts";
 import type { Survey } from "../plan/survey.ts";
 import { LiveApp, podsOf } from "./app.ts";
@@ -49,7 +50,7 @@ async function apply(
   const passed = open?.state === "releasing";
   if (passed) await announce(app, open);
   // Where the write leaves the count alone, it would stay at what the ramp took it down to.
-  const leavesCount = valueAt(item.object, ["spec", "replicas"]) === undefined || outcome.intent?.leave.length;
+  const leavesCount = valueAt(item.object, REPLICAS) === undefined || outcome.intent?.leave.length;
   if (open?.method === "swap" && leavesCount) await app.scale(app.active, open.desired);
   if (!(await writer.write([outcome, ...held]))) return false;
   await writer.awaitHealth([outcome], context.restartClock());
@@ -66,6 +67,10 @@ export async function canaryStrategy(outcome: Outcome, all: Outcome[], survey: S
   if (!plan) return undefined;
   const step = outcome.item.step.name;
   const open = stateOf(outcome.live).ramp;
+  const { change } = outcome;
+  // The dry-run left the count alone, and the apply gives back the Pods that made way.
+  if (change?.after && open?.method === "swap" && outcome.intent?.leave.some((path) => equalJson(path, REPLICAS)))
+    change.after = withValue(change.after, REPLICAS, open.desired);
   // What a ramp that goes on has made is no deletion of the plan's. What an abandoned one left is.
   const ids =
     plan.ramp || open?.state === "releasing" ? [...(open?.objects ?? []), ...(plan.ramp?.start.objects ?? [])] : [];
