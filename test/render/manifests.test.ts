@@ -1,4 +1,4 @@
-import { symlinkSync } from "node:fs";
+import { mkdirSync, symlinkSync } from "node:fs";
 import { join, relative } from "node:path";
 import { describe, expect, test } from "vitest";
 import { scratchProject } from "../rig/index.ts";
@@ -182,4 +182,17 @@ test("a command's failure is placed at its step, and none runs when untrusted", 
   const directory = checkout([{ name: "gen", command: ["node", "-e", "console.error('no input'); process.exit(2)"] }]);
   expect((await render(directory)).text).toBe("fairlead.yaml:6: Step gen: node failed (exit code 2): no input");
   expect(codes((await render(directory, { untrusted: true })).errors)).toEqual(["untrusted"]);
+});
+
+test("a submodule that was not fetched is refused, and any other empty folder is not", async () => {
+  const directory = checkout([{ name: "base", manifests: "k8s" }], {
+    "k8s/a.yaml": configMap("a"),
+    ".gitmodules": '[submodule "shared"]\r\n\tpath = k8s/shared things\r\n\turl = ../shared.git\r\n',
+  });
+  mkdirSync(join(directory, "k8s/empty"));
+  expect((await render(directory)).ids).toEqual(["v1:ConfigMap:shop:a"]);
+  mkdirSync(join(directory, "k8s/shared things"));
+  expect((await render(directory)).text).toContain(
+    "The submodule k8s/shared things was not fetched. Run `git submodule",
+  );
 });

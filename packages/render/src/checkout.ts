@@ -1,8 +1,9 @@
-import { type Dirent, readdirSync, realpathSync, statSync } from "node:fs";
+import { type Dirent, existsSync, readdirSync, realpathSync, statSync } from "node:fs";
 import { dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
 import { fail, readText } from "@fairlead/model";
 
 const MAX_FOLDER_ENTRIES = 100_000;
+const SUBMODULE_PATH = /^\s*path\s*=\s*"?(.*?)"?\s*$/gm;
 
 function isWithin(folder: string, path: string): boolean {
   const way = relative(folder, path);
@@ -71,7 +72,9 @@ export class Checkout {
     let seen = 0;
     const visit = (folder: string, prefix: string, parents: string[]): void => {
       if (parents.includes(folder)) fail("link-loop", `A link below ${this.nameOf(folder)} leads back to it.`);
-      for (const entry of sortedEntries(folder)) {
+      const entries = sortedEntries(folder);
+      if (entries.length === 0) this.#refuseSubmodule(folder);
+      for (const entry of entries) {
         if (++seen > MAX_FOLDER_ENTRIES) {
           fail("too-large", `${this.nameOf(top)} holds more than the limit of ${MAX_FOLDER_ENTRIES} files.`);
         }
@@ -85,6 +88,18 @@ export class Checkout {
     };
     visit(top, "", []);
     return found;
+  }
+
+  /** One that was not fetched is an empty folder, and all that it holds would be planned as deleted. */
+  #refuseSubmodule(empty: string): void {
+    for (let folder = empty; !this.isTop(folder); ) {
+      folder = dirname(folder);
+      const list = join(folder, ".gitmodules");
+      const declared = existsSync(list) ? [...this.read(list).matchAll(SUBMODULE_PATH)] : [];
+      if (!declared.some(([, path = ""]) => resolve(folder, path) === empty)) continue;
+      const remedy = "Run `git submodule update --init --recursive`, or give actions/checkout `submodules: recursive`.";
+      fail("submodule-missing", `The submodule ${this.nameOf(empty)} was not fetched. ${remedy}`);
+    }
   }
 }
 
