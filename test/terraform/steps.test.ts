@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { actions, codes, configMap, project, scratchProject, scratchRepository } from "../rig/index.ts";
@@ -170,12 +170,38 @@ output "size" { value = var.size }
     expect((await shop.must("drift")).changes).toMatchObject([{ action: "create", drift: true }]);
   });
 
-  test("sees the files that any literal way up names", async () => {
-    const patterns = ['fileset(local.site, "*")', 'fileset(path.module, "../docs/*.md")'];
-    const each = patterns.map((files, at) => data(`n${at}`, `for_each = ${files}`));
-    const shop = infra(`locals { site = "../site" }\n${each.join("")}`);
-    shop.write({ "site/index.html": "a", "docs/one.md": "b" });
-    expect((await shop.plan()).changes).toHaveLength(2);
+  test("sees the checkout by any path, and rolls back to the files that a literal one names", async () => {
+    const reads = [
+      'fileset(local.site, "*")',
+      'fileset(path.module, "../docs/a*")',
+      'fileset("${local.top}/docs", "b*")',
+      'fileexists("${dirname(abspath(path.root))}/flag") ? ["flag"] : []',
+      '[try(file("${var.folder}/name"), "missed")]',
+    ];
+    const each = data("n", `for_each = toset(flatten([${reads.join(", ")}]))`);
+    const main = `variable "folder" {}\nlocals {\n  site = "../site"\n  top = ".."\n}\n${each}`;
+    const shop = infra(main, { vars: { folder: "../deep/er" } });
+    shop.write({ "site/index": "", "docs/a1": "", "docs/b1": "", flag: "", "deep/er/name": "read" });
+    const keys = ({ changes }) => changes.map(({ action, id }) => `${action} ${id.split('"')[1]}`).sort();
+    const found = ["../docs/a1", "b1", "flag", "index", "read"];
+    expect(keys(await shop.apply())).toEqual(found.map((key) => `create ${key}`));
+    shop.write({ "site/added": "" });
+    rmSync(join(shop.directory, "docs/a1"));
+    expect(keys(await shop.must("rollback", { revision: 1 }))).toEqual([]);
+  });
+
+  test("refuses a path that the copy would get wrong", async () => {
+    const [inLocals, inVars] = [infra('locals { top = "../.." }'), infra("", { vars: { top: "../../x" } })];
+    for (const shop of [inLocals, inVars]) {
+      mkdirSync(join(shop.directory, ".git"));
+      expect(codes(await shop.run("render", { offline: true }))).toEqual(["outside-checkout"]);
+    }
+    const linked = infra('module "m" { source = "./m" }');
+    linked.write({ "shared/m/main.tf": 'locals { on = fileexists("${path.module}/../flag") }' });
+    symlinkSync("../shared/m", join(linked.directory, "infra/m"));
+    expect(codes(await linked.run("render", { offline: true }))).toEqual(["terraform-link"]);
+    const pathless = infra("", { path: undefined, config: { locals: { pages: '${fileset("site", "*")}' } } });
+    expect(codes(await pathless.run("render", { offline: true }))).toEqual(["invalid-project"]);
   });
 
   test("refuses a reference in generated configuration, where it would stay as text", async () => {

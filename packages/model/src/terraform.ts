@@ -9,6 +9,8 @@ export type TerraformConfiguration = {
   path: string;
   /** By their way from that folder. Local modules may lie above it. */
   files: Record<string, TerraformFile>;
+  /** Those that `files` holds whole. Beside them, the program sees the checkout. Absent: it sees `files` alone. */
+  folders?: string[];
   vars: JsonObject;
   /** Provider ids by address. */
   importedResources: Record<string, string>;

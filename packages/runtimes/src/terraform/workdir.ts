@@ -2,12 +2,13 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, mkdirSync, mkdtempSync, readFileSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { dirname, join } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import { fail, goMemorySettings, stringifyJson, type TerraformConfiguration } from "@fairlead/model";
 import { VARIABLE_FILE } from "./configuration.ts";
 import { Janitor, PROGRAM_PID } from "./janitor.ts";
 import { type Environment, findProgram, programEnvironment } from "./program.ts";
 import type { TerraformHost } from "./runtime.ts";
+import { linkSurroundings } from "./surroundings.ts";
 
 /** Every command reads it, and after the module's own, so ephemeral variables reach the apply too. */
 export const VARIABLES = "~fairlead.auto.tfvars.json";
@@ -55,10 +56,11 @@ export class Workdir {
   readonly env: Environment;
   readonly janitor: Janitor;
 
-  constructor({ path, files, vars }: TerraformConfiguration, host: TerraformHost) {
+  constructor({ path, files, folders, vars }: TerraformConfiguration, host: TerraformHost) {
     const names = path.split("/").filter((name) => name !== "." && name !== "..");
     const ups = Object.keys(files).reduce((most, name) => Math.max(most, name.split("../").length - 1), 0);
-    this.module = join(this.folder, "files", "up/".repeat(Math.max(0, ups - names.length)), ...names);
+    const top = join(this.folder, "files");
+    this.module = join(top, "up/".repeat(Math.max(0, ups - names.length)), ...names);
     const inModule = (name: string): string => join(this.module, name);
     this.paths = {
       state: inModule("terraform.tfstate"),
@@ -82,6 +84,7 @@ export class Workdir {
       if (typeof file === "string") writeFileSync(inModule(name), file);
       else writeFileSync(inModule(name), Buffer.from(file.base64, "base64"), { mode: file.executable ? 0o755 : 0o644 });
     }
+    if (folders) linkSurroundings({ top, module: this.module, original: resolve(host.root, path), folders });
     this.write("variables", stringifyJson(vars));
     this.write("imports", "{}");
     // Terraform takes an empty file for a damaged one.

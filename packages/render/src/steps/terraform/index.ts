@@ -38,15 +38,25 @@ export async function renderTerraform(
   for (const { path: at, leaf } of leavesOf(config, (leaf) => schemeOf(String(leaf)) !== undefined)) {
     fail("bad-reference", `${leaf} would stay as text at config.${formatPath(at)}. Pass it through vars.`, { place });
   }
+  const [, search] = /\b(fileset|fileexists)\(/.exec(path === undefined ? stringifyJson(config ?? {}) : "") ?? [];
+  if (search)
+    fail("invalid-project", `${search} finds no file in a step without a folder. Give it a \`path\`.`, { place });
   if (!context.untrusted) requirePrivilege(context.allow, "terraform");
   reportCredentials(vars, onSecret);
   const folder = checkout.resolve(directory, path ?? ".");
-  const { readModule, warnOfState } = await import("./files.ts");
+  const { readModule, refuseWaysOut, warnOfState } = await import("./files.ts");
+  refuseWaysOut(stringifyJson([config ?? {}, vars]), folder, checkout);
   const written =
-    path === undefined ? {} : once(["terraform", checkout.root, folder], () => readModule(folder, checkout));
+    path === undefined ? undefined : once(["terraform", checkout.root, folder], () => readModule(folder, checkout));
   if (path !== undefined) warnOfState(folder, context);
-  const files = { ...written, ...(config && { "fairlead.tf.json": `${stringifyJson(config, 2)}\n` }) };
-  const attributes: TerraformConfiguration = { path: checkout.nameOf(folder), files, vars, importedResources };
+  const files = { ...written?.files, ...(config && { "fairlead.tf.json": `${stringifyJson(config, 2)}\n` }) };
+  const attributes: TerraformConfiguration = {
+    path: checkout.nameOf(folder),
+    ...written,
+    files,
+    vars,
+    importedResources,
+  };
   const type = "Terraform";
   return { type, manifests: [], resources: [{ id: configurationId(name), type, step: name, attributes, place }] };
 }
