@@ -21,6 +21,25 @@ describe.concurrent("while Helm waits", () => {
     expect((await app.statuses()).at(-1)).toBe("deployed");
   });
 
+  const stuck = (phase) => annotated(job("stuck", images.crashLoop), { "helm.sh/hook": phase });
+  const patient = { timeoutMs: 3_600_000 };
+
+  test.for(["pre-delete", "post-delete"])("so does a %s hook", async (phase) => {
+    const app = release([configMap("a"), stuck(phase)]);
+    await app.apply();
+    expect(codes(await app.run("destroy", patient))).toEqual(["helm-failed", "unhealthy"]);
+    const left = await app.kubectl(["get", "secrets,configmaps", "-o", "name"]);
+    expect([left.includes("configmap/a\n"), left.includes("sh.helm")]).toEqual(Array(2).fill(phase === "pre-delete"));
+  });
+
+  test("so does a rollback hook under atomic", async () => {
+    const app = release([configMap("a"), stuck("pre-rollback")], { atomic: true });
+    await app.apply();
+    app.template([configMap("a"), annotated(job("check", images.failing), { "helm.sh/hook": "post-upgrade" })]);
+    expect(codes(await app.run("apply", patient))).toEqual(["helm-failed", "unhealthy"]);
+    expect(await app.statuses()).toEqual(["deployed", "failed", "failed"]);
+  });
+
   test("an edit by hand is not taken for the applied state", async ({ onTestFinished }) => {
     const after = annotated(held, { "helm.sh/hook": "post-install" });
     const other = deployment("other", { resources: { requests: { cpu: "0.1" } } });

@@ -100,7 +100,7 @@ export interface HelmRecord {
   chart?: { metadata?: ChartMetadata };
   config?: JsonObject;
   manifest?: string;
-  hooks?: { manifest: string; events?: string[] }[];
+  hooks?: { manifest: string; events?: string[]; weight?: number; delete_policies?: string[] }[];
   apply_method?: string;
 }
 

@@ -19,13 +19,14 @@ import { intentFor, saltOf } from "../kubernetes/plan/intent.ts";
 import { type Outcome, provenRecord } from "../kubernetes/plan/outcome.ts";
 import type { Survey } from "../kubernetes/plan/survey.ts";
 import { namespaceObject } from "./foundations.ts";
-import { cleanUpAfter, clearHooks } from "./hooks.ts";
+import { cleanUpAfter, clearHooks, hooksOf } from "./hooks.ts";
 import { type Found, holdsAll, readLive } from "./observe.ts";
 import type { ReleasePlan } from "./plan-step.ts";
 import type { Release } from "./release.ts";
+import { storedHooks, type Undoing, withUndoHooks } from "./undo-hooks.ts";
 import { afterHelm, beforeHelm, bodyOf, isAtRest, type Update } from "./update.ts";
 import { runUndo, runUpgrade, type Upgrade } from "./upgrade.ts";
-import { watchWorkloads } from "./workloads.ts";
+import { watchedOf, watchPods } from "./workloads.ts";
 
 /** Carries out the `helmRelease` steps of one plan. Helm deletes nothing here: that is left to pruning. */
 export class Applier {
@@ -148,7 +149,8 @@ export class Applier {
     ]);
     if (history.latest?.stored.metadata.uid !== planned.latest?.stored.metadata.uid) storage.failAsChanged();
     await storage.settle(history, context);
-    const earlierHooks = await clearHooks(plan, context);
+    const hooks = hooksOf(plan);
+    const earlierHooks = await clearHooks(hooks, survey, context);
     const changed = outcomes.filter(({ change }) => change);
     await Promise.all(
       changed.map(async ({ item, live, change }) => {
@@ -164,17 +166,21 @@ export class Applier {
     const bodies = outcomes.map(({ item }) => updates.get(item)?.body ?? ownedBy(survey.owner, item.object));
     const upgrade = { plan, bodies, wait, atomic: await this.#isAtomic(plan, updates, context) };
     const identities = new Set(outcomes.map(({ item }) => identityOf(item.id)));
-    const liveOf = ({ item }: Outcome) => updates.get(item)?.live;
-    const watch = watchWorkloads(plan, { waits: wait || upgrade.atomic, liveOf, earlierHooks }, context);
+    const undoing = await this.#undoingOf(upgrade);
+    const awaited = wait || upgrade.atomic ? watchedOf(plan) : [];
+    const workloads = awaited.map(({ item, change }) => ({ item, live: change && updates.get(item)?.live }));
+    const watch = watchPods({ survey, timeout: undoing.timeout, workloads, hooks, earlierHooks }, context);
+    // Helm undoes by itself a failure that it sees first.
+    const unwatched = { ...undoing, hooks: undoing.hooks.filter(({ id }) => !hooks.some((hook) => hook.id === id)) };
     const signal = AbortSignal.any([context.signal, watch.failed]);
     const run = (): Promise<void> =>
-      runUpgrade(upgrade, { ...context, signal }).catch(async (error) => {
+      withUndoHooks(unwatched, { ...context, signal }, (own) => runUpgrade(upgrade, own)).catch(async (error) => {
         const stopped = signal.aborted && !context.fence.signal.aborted;
         watch.stop();
         if (stopped && context.signal.aborted) await this.#settleOwn(plan, context);
         else if (stopped) {
-          if (watch.failedHook) await cleanUpAfter(watch.failedHook, earlierHooks, plan, context);
-          await this.#undo(upgrade, context);
+          if (watch.failedHook) await cleanUpAfter(watch.failedHook, earlierHooks, hooks, survey, context);
+          await this.#undo(upgrade, undoing, context);
         }
         throw error;
       });
@@ -204,6 +210,18 @@ export class Applier {
     return this.#recordResults(changed, release, context);
   }
 
+  /** `atomic` rolls back to the deployed revision, with its hooks, or with none uninstalls. */
+  async #undoingOf({ plan: { release, run, hooks: own, name }, atomic }: Upgrade): Promise<Undoing> {
+    const { storage, survey, config } = release;
+    const undoing = { storage, survey, timeout: config.options.timeout };
+    if (!atomic || !run?.withHooks) return { ...undoing, hooks: [] };
+    const deployed = await release.deployed();
+    const hooks = deployed
+      ? await storedHooks(storage, deployed, "rollback", name)
+      : own.filter(({ hook }) => hook?.phases.some((phase) => phase.endsWith("-delete")));
+    return { ...undoing, hooks };
+  }
+
   /** A Helm that we stopped leaves no revision pending. */
   async #settleOwn({ release: { storage } }: ReleasePlan, context: ApplyContext): Promise<void> {
     const history = await storage.history();
@@ -214,7 +232,7 @@ export class Applier {
    * Does what Helm would have done at its timeout. Helm could be asked to give up instead, but it would then clean
    * nothing up, and could run the failed revision's hooks once its rollback had made the Pods ready.
    */
-  async #undo({ plan, atomic }: Upgrade, context: ApplyContext): Promise<void> {
+  async #undo({ plan, atomic }: Upgrade, undoing: Undoing, context: ApplyContext): Promise<void> {
     const { storage, config } = plan.release;
     const [{ base, next }, history] = await Promise.all([plan.release.history(), storage.history()]);
     const { number = 0, status } = history.latest ?? {};
@@ -226,7 +244,7 @@ export class Applier {
       const found = [...(await this.#readChanged(created, context)).values()];
       await Promise.all(found.map(({ address, live }) => deleteExactly(this.#survey.cluster, address, live, context)));
     }
-    if (atomic) await runUndo(plan, context);
+    if (atomic) await withUndoHooks(undoing, context, (own) => runUndo(plan, own));
   }
 
   #readChanged(changed: Outcome[], { signal }: ApplyContext): Promise<Found> {

@@ -3,6 +3,7 @@ import { deleteExactly, untilGone } from "../kubernetes/apply/patience.ts";
 import { runsToEnd } from "../kubernetes/hook.ts";
 import type { Item } from "../kubernetes/item.ts";
 import { CRD, dataLostWith } from "../kubernetes/kinds.ts";
+import type { Survey } from "../kubernetes/plan/survey.ts";
 import { isHelmHook } from "./marks.ts";
 import { type Found, readLive } from "./observe.ts";
 import type { ReleasePlan } from "./plan-step.ts";
@@ -23,9 +24,8 @@ function isInTheWay(item: Item): boolean {
 }
 
 /** Deletes what a killed or failed run left of the hooks and Helm would not. Returns the hooks as they were found. */
-export async function clearHooks(plan: ReleasePlan, context: ApplyContext): Promise<Found> {
-  const { survey } = plan.release;
-  const found = await readLive(hooksOf(plan), survey, context.signal);
+export async function clearHooks(hooks: Item[], survey: Survey, context: ApplyContext): Promise<Found> {
+  const found = await readLive(hooks, survey, context.signal);
   const left = [...found].filter(([item, { live }]) => isInTheWay(item) && isHelmHook(live));
   await Promise.all(
     left.map(async ([, { address, live }]) => {
@@ -40,11 +40,11 @@ export async function clearHooks(plan: ReleasePlan, context: ApplyContext): Prom
 export async function cleanUpAfter(
   failed: Item,
   earlier: Found,
-  plan: ReleasePlan,
+  hooks: Item[],
+  survey: Survey,
   context: ApplyContext,
 ): Promise<void> {
-  const { survey } = plan.release;
-  const due = hooksOf(plan).filter((item) => asks(item, item === failed ? "hook-failed" : "hook-succeeded"));
+  const due = hooks.filter((item) => asks(item, item === failed ? "hook-failed" : "hook-succeeded"));
   for (const [item, { address, live }] of await readLive(due, survey, context.signal)) {
     const isNew = live.metadata.uid !== earlier.get(item)?.live.metadata.uid;
     if (isNew && !dataLostWith(live)) await deleteExactly(survey.cluster, address, live, context);

@@ -6,13 +6,14 @@ import {
   parseId,
   type ResourceRecord,
 } from "@fairlead/model";
-import { ownerLabelOf } from "../kubernetes/item.ts";
+import { type Item, ownerLabelOf } from "../kubernetes/item.ts";
 import { RELEASE_NAME_ANNOTATION } from "../kubernetes/labels.ts";
 import { findRemoval, type Removal, removalOf } from "../kubernetes/plan/removals.ts";
 import type { Survey } from "../kubernetes/plan/survey.ts";
 import { markLostData } from "./hook-data.ts";
 import type { Release } from "./release.ts";
 import { type History, releaseId, Storage } from "./storage.ts";
+import { storedHooks } from "./undo-hooks.ts";
 
 /** A release that has left the spec. */
 export interface LeavingRelease {
@@ -23,7 +24,7 @@ export interface LeavingRelease {
   handedOver: boolean;
   options?: HelmReleaseOptions;
   /** The delete hooks that Helm will run. */
-  hooks: PlannedChange[];
+  hooks: { item: Item; change: PlannedChange }[];
   /** Listed when no deletion accounts for it. */
   change?: PlannedChange;
 }
@@ -88,17 +89,15 @@ export async function planLeaving(
   }
 
   const runsHooks = !options?.disableWebhooks && history.latest.status !== "uninstalled";
-  const hooks = (runsHooks ? (stored.hooks ?? []) : []).map(async ({ manifest, events = [] }) => {
-    const reason = events.filter((event) => event.endsWith("-delete")).join(", ");
-    const objects = reason ? [...(await storage.manifestOf(manifest)).values()] : [];
-    const changes = objects.map((hook): PlannedChange => ({ id: hook.id, step, action: "hook", reason }));
-    await Promise.all(changes.map((change) => markLostData(change, survey)));
-    return changes;
+  const hooks = (runsHooks ? await storedHooks(storage, stored, "delete", step) : []).map(async (item) => {
+    const change: PlannedChange = { id: item.id, step, action: "hook", reason: item.hook?.phases.join(", ") };
+    await markLostData(change, survey);
+    return { item, change };
   });
   const isShown = removals.some(({ change }) => change?.step === step && !change.keep && !change.takesData);
   return {
     ...leaving,
-    hooks: (await Promise.all(hooks)).flat(),
+    hooks: await Promise.all(hooks),
     change: isShown ? undefined : { id, step, action: "delete" },
   };
 }

@@ -122,7 +122,7 @@ export async function planReleases(cluster: Cluster, given: PlanInput): Promise<
     changes: [
       ...[...foundations, ...outcomes, ...removals, ...steps, ...leaving].flatMap(({ change }) => change ?? []),
       ...new Set(hookChanges),
-      ...leaving.flatMap(({ hooks }) => hooks),
+      ...leaving.flatMap(({ hooks }) => hooks.map(({ change }) => change)),
     ],
     errors: survey.errors,
     // The release is taken over, not left behind.

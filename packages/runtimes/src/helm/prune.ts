@@ -3,8 +3,10 @@ import { removeInOrder } from "../kubernetes/apply/prune.ts";
 import { FOUNDATION_TIER, tierOf } from "../kubernetes/kinds.ts";
 import type { Removal } from "../kubernetes/plan/removals.ts";
 import type { Survey } from "../kubernetes/plan/survey.ts";
+import { clearHooks } from "./hooks.ts";
 import type { LeavingRelease } from "./leaving.ts";
 import { type Helm, timeoutFlag } from "./program.ts";
+import { withUndoHooks } from "./undo-hooks.ts";
 
 export interface Pruning {
   /** Only those that the guards let through. */
@@ -18,7 +20,7 @@ export interface Pruning {
 async function uninstall(
   leaving: LeavingRelease,
   removals: Removal[],
-  helm: Helm,
+  { helm, survey }: Pruning,
   context: ApplyContext,
 ): Promise<void> {
   const { storage, hooks, options, change, record } = leaving;
@@ -28,16 +30,19 @@ async function uninstall(
     if (latest.stored.metadata.uid !== leaving.history.latest?.stored.metadata.uid) storage.failAsChanged();
     const going = new Set(removals.map((removal) => identityOf(removal.record.id)));
     const args = ["uninstall", timeoutFlag(options?.timeout, context), "--", storage.location.name];
-    const run = (): Promise<void> => helm.write(args, storage.location, context);
+    const undoing = { hooks: hooks.map(({ item }) => item), storage, survey, timeout: options?.timeout };
+    const run = (): Promise<void> => withUndoHooks(undoing, context, (own) => helm.write(args, storage.location, own));
+    await clearHooks(undoing.hooks, survey, context);
     if (hooks.length > 0) await storage.withTrimmed(latest, (identity) => going.has(identity), context, run);
     else await storage.erase(history, context);
   }
-  for (const done of [...hooks, ...(change ? [change] : [])]) context.done(done);
+  for (const done of [...hooks.map((hook) => hook.change), ...(change ? [change] : [])]) context.done(done);
   context.forget(record.id);
 }
 
 /** Later steps go first. Namespaces and CRDs go last of all, since hooks and Helm's records need them. */
-export async function prune({ removals, leaving, survey, helm }: Pruning, given: ApplyContext): Promise<void> {
+export async function prune(pruning: Pruning, given: ApplyContext): Promise<void> {
+  const { removals, leaving, survey } = pruning;
   const { cluster, input } = survey;
   const context = { ...given, deadline: input.spec.options?.noWait ? undefined : given.deadline };
   const depthOf = (step: string): number => input.ledger.steps[step]?.depth ?? 0;
@@ -47,7 +52,7 @@ export async function prune({ removals, leaving, survey, helm }: Pruning, given:
     await context.turn?.(depth);
     const now = removals.filter((removal) => depthOf(removal.record.step) === depth && !isLast(removal));
     for (const release of leaving)
-      if (depthOf(release.record.step) === depth) await uninstall(release, now, helm, context);
+      if (depthOf(release.record.step) === depth) await uninstall(release, now, pruning, context);
     await removeInOrder(now, depthOf, cluster, context);
   }
   await removeInOrder(removals.filter(isLast), depthOf, cluster, context);

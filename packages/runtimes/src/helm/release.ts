@@ -37,20 +37,20 @@ export class Release {
 
   readonly history: () => Promise<History> = once(() => this.storage.history(this.survey.input.signal));
 
-  readonly #deployed: () => Promise<HelmRecord | undefined> = once(async () => {
+  readonly deployed: () => Promise<HelmRecord | undefined> = once(async () => {
     const { base } = await this.history();
     return base && this.storage.read(base);
   });
 
   /** That of the deployed revision. */
   readonly manifest: () => Promise<Manifest> = once(async () =>
-    this.storage.manifestOf((await this.#deployed())?.manifest),
+    this.storage.manifestOf((await this.deployed())?.manifest),
   );
 
   /** As Helm 4 does by default, a release keeps the method that it was installed with. */
   async method(): Promise<Method> {
     if (this.config.options.forceUpdate) return "replace";
-    const [major, deployed] = await Promise.all([this.helm.major(), this.#deployed()]);
+    const [major, deployed] = await Promise.all([this.helm.major(), this.deployed()]);
     return major > 3 && (!deployed || deployed.apply_method === "ssa") ? "server-side" : "client-side";
   }
 

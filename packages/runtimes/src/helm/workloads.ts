@@ -7,7 +7,7 @@ import { runsToEnd } from "../kubernetes/hook.ts";
 import type { Item } from "../kubernetes/item.ts";
 import { JOB } from "../kubernetes/kinds.ts";
 import type { Outcome } from "../kubernetes/plan/outcome.ts";
-import { hooksOf } from "./hooks.ts";
+import type { Survey } from "../kubernetes/plan/survey.ts";
 import type { Found } from "./observe.ts";
 import type { ReleasePlan } from "./plan-step.ts";
 import { timeoutSeconds } from "./program.ts";
@@ -21,7 +21,7 @@ export interface WorkloadWatch {
 }
 
 /** A workload that is broken already must not stop Helm before Helm has sent its cure. */
-function watchedOf({ outcomes, hookRuns, release }: ReleasePlan): Outcome[] {
+export function watchedOf({ outcomes, hookRuns, release }: ReleasePlan): Outcome[] {
   const isRetry = hookRuns.every(({ hooks }) => hooks.length === 0) && !outcomes.some(({ change }) => change);
   return outcomes.filter(({ item: { object }, change }) => {
     if (!runsPods(object) || (groupKind(object) === JOB && !release.config.options.waitForJobs)) return false;
@@ -39,33 +39,34 @@ function nextGeneration(live: KubeObject): KubeObject {
 }
 
 export interface Watched {
-  /** Whether Helm waits for the workloads. It always does for hooks. */
-  waits: boolean;
-  liveOf(outcome: Outcome): KubeObject | undefined;
+  survey: Survey;
+  /** The release's own, in seconds. */
+  timeout?: number;
+  /** Those that Helm waits for. `live` is one that it is to update. */
+  workloads: { item: Item; live?: KubeObject }[];
+  hooks: Item[];
   /** The hooks as they stood before Helm ran. One that is broken must not stop Helm before Helm has replaced it. */
   earlierHooks: Found;
 }
 
 /** Applies our health rules while Helm waits. Helm says only that time ran out, and `atomic` removes the evidence. */
-export function watchWorkloads(
-  plan: ReleasePlan,
-  { waits, liveOf, earlierHooks }: Watched,
+export function watchPods(
+  { survey, timeout, workloads, hooks, earlierHooks }: Watched,
   context: ApplyContext,
 ): WorkloadWatch {
-  const { survey, config } = plan.release;
   const { cluster, owner, input } = survey;
   const [ended, failed] = [new AbortController(), new AbortController()];
   const own = { ...context, signal: AbortSignal.any([context.signal, ended.signal]) };
   const waiter = new Waiter(cluster, owner, input.masker, own);
   // A hook lacks the owner label, so a waiter sees only its Pods, and would report the hook itself as missing.
   const hookWaiter = new Waiter(cluster, owner, input.masker, { ...own, emit() {} });
-  const deadline = (): number => performance.now() + timeoutSeconds(config.options.timeout, context) * 1000;
+  const deadline = (): number => performance.now() + timeoutSeconds(timeout, context) * 1000;
   const troubles: Problem[] = [];
 
-  const watchWorkload = async (outcome: Outcome): Promise<void> => {
-    const [until, live] = [deadline(), outcome.change && liveOf(outcome)];
-    const address = await servedAddress(cluster, outcome.item.object, own);
-    await waiter.untilHealthy(outcome.item, address, until, live && nextGeneration(live));
+  const watchWorkload = async (item: Item, live?: KubeObject): Promise<void> => {
+    const until = deadline();
+    const address = await servedAddress(cluster, item.object, own);
+    await waiter.untilHealthy(item, address, until, live && nextGeneration(live));
   };
   const watchHook = async (item: Item): Promise<void> => {
     const address = await servedAddress(cluster, item.object, own);
@@ -93,7 +94,7 @@ export function watchWorkloads(
       return troubles;
     },
   };
-  for (const outcome of waits ? watchedOf(plan) : []) watchWorkload(outcome).catch(report(outcome.item));
-  for (const item of hooksOf(plan)) if (runsToEnd(item.object)) watchHook(item).catch(report(item));
+  for (const { item, live } of workloads) watchWorkload(item, live).catch(report(item));
+  for (const item of hooks) if (runsToEnd(item.object)) watchHook(item).catch(report(item));
   return watch;
 }
