@@ -133,12 +133,13 @@ describe.each([
   });
 
   test.concurrent("atomic undoes a failed upgrade", async () => {
-    const app = release([configMap("a", { v: "1" })], { atomic: true });
+    const app = release([configMap("a", { v: "1" }), configMap("dropped")], { atomic: true });
     await app.apply();
     app.template([configMap("a", { v: "2" }), hook("check", "post-upgrade", images.failing)]);
     expect(codes(await app.run("apply"))).toEqual(["helm-failed"]);
     expect((await app.live(configMap("a"))).data.v).toBe("1");
     expect(await app.statuses()).toEqual(["superseded", "failed", "deployed"]);
+    expect(await app.helm("get", "manifest", "web")).toContain("name: dropped");
   });
 });
 

@@ -132,11 +132,20 @@ export class Storage {
     const all = [...(await this.manifestOf(manifest))];
     const kept = all.flatMap(([identity, { object }]) => (stays(identity) ? [object] : []));
     if (kept.length === all.length) return use();
-    await this.#edit(revision, (record) => ({ ...record, manifest: manifestText(kept) }), context);
+    const trimmed = manifestText(kept);
+    const restore = (one: Revision): Promise<void> => this.#edit(one, (record) => ({ ...record, manifest }), context);
+    await this.#edit(revision, (record) => ({ ...record, manifest: trimmed }), context);
     try {
       await use();
+    } catch (error) {
+      // Helm's rollback copies the manifest as it then stands.
+      const { latest } = await this.history();
+      const isRollback = latest && latest.number > revision.number && !latest.byFairlead;
+      if (isRollback && !context.fence.signal.aborted && (await this.read(latest)).manifest === trimmed)
+        await restore(latest);
+      throw error;
     } finally {
-      if (!context.fence.signal.aborted) await this.#edit(revision, (record) => ({ ...record, manifest }), context);
+      if (!context.fence.signal.aborted) await restore(revision);
     }
   }
 
