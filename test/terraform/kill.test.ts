@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, readFileSync, readlinkSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, lstatSync, readdirSync, readFileSync, readlinkSync, rmSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { dirname, join } from "node:path";
 import { text } from "node:stream/consumers";
@@ -34,14 +34,16 @@ const killProgram = (workdir: string) => process.kill(Number(readFileSync(join(w
 const killJanitor = (workdir: string) =>
   process.kill(Number(readlinkSync(join(workdir, "plan")).split("/")[2]), "SIGKILL");
 
-/** All that can be read in a folder, through links too. */
-function filesIn(folder: string): string[] {
+/** All that can be read in a folder, through links too, but for those to the checkout. */
+function filesIn(folder: string, checkout: string): string[] {
   const entries = readdirSync(folder, { recursive: true, withFileTypes: true }).filter((entry) => !entry.isDirectory());
   const paths = entries.map(({ parentPath, name }) => join(parentPath, name));
   const ours = paths.filter((path) => !/\/providers\/|compile-cache/.test(path));
   return ours.flatMap((path) => {
     try {
-      return readFileSync(path, "latin1");
+      return lstatSync(path).isSymbolicLink() && readlinkSync(path).startsWith(checkout)
+        ? []
+        : readFileSync(path, "latin1");
     } catch (error) {
       // A link may be dead, and what is left of a killed run may still be removing files.
       if (existsSync(path)) throw error;
@@ -75,7 +77,9 @@ ${data("db", `input = [var.given, var.filed]\nprovisioner "local-exec" { command
       }),
     // A saved plan is a zip file.
     leaks: () =>
-      filesIn(temporary).filter((file) => new RegExp(["^PK", "marker-", ...passwords()].join("|")).test(file)),
+      filesIn(temporary, shop.directory).filter((file) =>
+        new RegExp(["^PK", "marker-", ...passwords()].join("|")).test(file),
+      ),
   };
 }
 
