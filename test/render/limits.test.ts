@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { chart, fairlead } from "../rig/index.ts";
+import { builtCli, chart, fairlead, tool } from "../rig/index.ts";
 import { checkout, configMap, render } from "./rendering.ts";
 
 const HEAD = "apiVersion: v1\nkind: ConfigMap\nmetadata: { name: a }\n";
@@ -10,7 +10,9 @@ const aliases = Array.from({ length: 60 }, (_, at) => `a${at + 1}: &a${at + 1} [
 
 async function refuses(cwd, limit) {
   const env = { NODE_OPTIONS: "--max-old-space-size=128" };
-  const { code, stderr, stdout } = await fairlead(["render", "--offline"], { cwd, env });
+  // Without the rig's own heap settings, which would give it more room.
+  const command = [tool("node"), builtCli];
+  const { code, stderr, stdout } = await fairlead(["render", "--offline"], { cwd, env, command });
   expect([code, stderr + stdout]).toEqual([1, expect.stringContaining(limit)]);
 }
 
