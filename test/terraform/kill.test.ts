@@ -132,8 +132,8 @@ mkdir -p "$TF_DATA_DIR/late"`);
   const env = { FAIRLEAD_TERRAFORM: program, TMPDIR: temporary };
   const { json } = await shop.cli(["plan", "--json"], { env, kubeconfig: proxy.kubeconfig });
   expect([json.errors, json.targets[0].errors]).toMatchObject([[], [{ code: "backend-forbidden" }]]);
-  expect(readFileSync(`${program}.found`, "utf8")).toContain("files");
   await until(() => !readdirSync(temporary).some((name) => name.startsWith("fairlead-terraform")));
+  expect(readFileSync(`${program}.found`, "utf8")).toContain("files");
 });
 
 describe.concurrent("a killed apply", () => {
