@@ -20,6 +20,7 @@ test("the workspace moves a database to RDS, private and guarded, with the app u
   expect(JSON.parse(terraformOf(rds).files["fairlead.tf.json"]).resource.aws_db_instance.main).toMatchObject({
     publicly_accessible: false,
     storage_encrypted: true,
+    allow_major_version_upgrade: true,
     deletion_protection: true,
   });
 });

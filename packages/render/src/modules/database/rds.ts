@@ -50,6 +50,8 @@ export function rds(request: AwsRequest, engine: Engine, settings: Settings, sec
         identifier: expr("var.name"),
         engine: engine.name,
         engine_version: settings.version,
+        // Without it, RDS refuses at the merge a new major version that the plan has shown.
+        allow_major_version_upgrade: true,
         instance_class: instanceType,
         allocated_storage: Math.max(MIN_SIZE_GIB, settings.size),
         storage_type: "gp3",
