@@ -3,7 +3,6 @@ import { devNull } from "node:os";
 import { join } from "node:path";
 import { afterAll, beforeAll } from "vitest";
 import { scratchProject } from "../rig/index.ts";
-import { lessCollecting } from "../rig/thrift.ts";
 import { prefixes } from "../rig/tools.ts";
 import { startServer } from "../stores/servers.ts";
 import { startEksEndpoint } from "./eks-endpoint.ts";
@@ -42,7 +41,6 @@ export function useMoto() {
   beforeAll(async () => {
     for (const name of Object.keys(process.env)) if (name.startsWith("AWS_")) delete process.env[name];
     Object.assign(process.env, {
-      ...lessCollecting,
       AWS_ENDPOINT_URL: await moto,
       AWS_ENDPOINT_URL_EKS: await front.url,
       AWS_ENDPOINT_URL_EC2: await front.url,
