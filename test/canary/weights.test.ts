@@ -50,11 +50,11 @@ describe.concurrent.for(ROUTERS)("a canary by %s weights", { timeout: 240_000 },
     expect(actions(await app.edit({}).plan({ full: true }))).toEqual([]);
   });
 
-  test("takes weight back from Pods that are lost", async ({ expect }) => {
+  test("goes by weights under poke-images too, and takes them back from Pods that are lost", async ({ expect }) => {
     const app = await CanaryApp.deployed(base, { traffic, step: 50, interval: "1h" }, { cluster });
     const replay = await witness(app, router);
     const cancel = new AbortController();
-    const running = app.edit({ imageTag: "2" }).run("apply", { signal: cancel.signal });
+    const running = app.edit({ imageTag: "2" }).run("apply", { signal: cancel.signal, deployMode: "poke-images" });
     await app.reached(50);
     await app.kubectl(["create", "quota", "full", "--hard=pods=0"]);
     await app.kubectl(["wait", "quota/full", "--for=jsonpath={.status.hard.pods}=0"]);

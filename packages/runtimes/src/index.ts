@@ -1,4 +1,5 @@
 export { helmRuntime, readReleasesAhead } from "./helm/runtime.ts";
+export { leadsTo } from "./kubernetes/canary/routes.ts";
 export { OWNER_LABEL } from "./kubernetes/labels.ts";
 export { kubernetesRuntime } from "./kubernetes/runtime.ts";
 export { terraformRuntime } from "./terraform/runtime.ts";

@@ -17,6 +17,12 @@ export function routesTo(route: KubeObject, app: string): boolean {
   );
 }
 
+/** Whether `object` is the Service or a route through which the app gets its traffic. */
+export function leadsTo(object: KubeObject, { metadata: { name, namespace } }: KubeObject): boolean {
+  const isService = groupKind(object) === "Service" && object.metadata.name === name;
+  return object.metadata.namespace === namespace && (isService || routesTo(object, name));
+}
+
 const weightOf = ({ weight = 1 }: JsonObject): number => Number(weight);
 
 /** The default is left to the server. */
