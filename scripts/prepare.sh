@@ -1,6 +1,7 @@
 #!/bin/sh
 # Builds the CLI and the worker when npm packs this repository or installs it from git.
 set -eu
+set -- --workspace apps/cli --workspace apps/worker
 
 # For a global install from git, npm installs the clone itself globally in place of its dependencies.
 if [ "${npm_config_global:-}" = true ] && [ ! -d node_modules ]; then
@@ -8,6 +9,6 @@ if [ "${npm_config_global:-}" = true ] && [ ! -d node_modules ]; then
     echo "Add --install-links to a global install from git, or npm leaves only a link to its temporary clone." >&2
     exit 1
   fi
-  npm ci --global=false --ignore-scripts --include=dev --no-audit --no-fund
+  npm ci --global=false --ignore-scripts --include=dev --no-audit --no-fund --include-workspace-root "$@"
 fi
-npm run build --global=false --workspace apps/cli --workspace apps/worker
+npm run build --global=false "$@"
