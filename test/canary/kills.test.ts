@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, describe, test } from "vitest";
-import { actions, spawnFairlead } from "../rig/index.ts";
+import { actions, LONG, spawnFairlead } from "../rig/index.ts";
 import { startProxy } from "../rig/proxy.ts";
 import { CanaryApp } from "./app.ts";
 import { ROUTERS, startRoutedCluster } from "./routers.ts";
@@ -29,7 +29,7 @@ async function killAtEachWrite(app: CanaryApp, command: string): Promise<number>
   }
 }
 
-describe.runIf(process.env.FAIRLEAD_LONG).concurrent("with a kill at each write", { timeout: 900_000 }, () => {
+describe.runIf(LONG).concurrent("with a kill at each write", { timeout: 900_000 }, () => {
   let cluster;
   beforeAll(async () => {
     cluster = await startRoutedCluster();

@@ -3,8 +3,8 @@ import { join } from "node:path";
 import { ACMClient, ImportCertificateCommand } from "@aws-sdk/client-acm";
 import { describe, expect, test } from "vitest";
 import { appStep, envOf, HTTP } from "../platform/apps.ts";
-import { actions, codes, exec, project, scratchProject, uniqueName } from "../rig/index.ts";
-import { elements, LONG, PATIENT, REGION, SLOW, useMoto } from "./aws.ts";
+import { actions, codes, exec, LONG, project, scratchProject, uniqueName } from "../rig/index.ts";
+import { elements, PATIENT, REGION, SLOW, useMoto } from "./aws.ts";
 
 const aws = useMoto();
 const object = (apiVersion, kind, name) => ({ apiVersion, kind, metadata: { name } });
@@ -54,7 +54,7 @@ describe.concurrent("cloud accessories", () => {
     expect(codes(await app(fields("a.b.acme.test"), {}).run("plan"))).toEqual(["certificate-missing"]);
   });
 
-  test("linkedServiceAccount runs the app under a role that trusts only its account", SLOW, async () => {
+  test.runIf(LONG)("linkedServiceAccount runs the app under a role that trusts only its account", SLOW, async () => {
     await aws.eks("/clusters", {
       name: "existing",
       roleArn: "arn:aws:iam::123456789012:role/eks",

@@ -9,7 +9,6 @@ import { startEksEndpoint } from "./eks-endpoint.ts";
 import { startMotoFront } from "./moto-front.ts";
 
 export const REGION = "eu-west-1";
-export const LONG = Boolean(process.env.FAIRLEAD_LONG);
 export const SLOW = { timeout: 1_200_000 };
 export const PATIENT = { timeoutMs: SLOW.timeout };
 

@@ -2,8 +2,17 @@ import { devNull } from "node:os";
 import { join } from "node:path";
 import { generateX25519Identity } from "age-encryption";
 import { beforeAll, expect, test } from "vitest";
-import { actions, codes, configMap, project, scratchProject, sharedCluster, writeKubeconfig } from "../rig/index.ts";
-import { elements, LONG, PATIENT, REGION, SLOW, useMoto } from "./aws.ts";
+import {
+  actions,
+  codes,
+  configMap,
+  LONG,
+  project,
+  scratchProject,
+  sharedCluster,
+  writeKubeconfig,
+} from "../rig/index.ts";
+import { elements, PATIENT, REGION, SLOW, useMoto } from "./aws.ts";
 
 const aws = useMoto();
 beforeAll(async () => {
@@ -78,6 +87,7 @@ test.concurrent("one apply with no kubeconfig makes a cluster and fills it", SLO
   });
   // The kubeconfig's current context is another cluster.
   expect((await shop.plan(PATIENT)).changes).toEqual([]);
+  if (!LONG) return;
 
   const renamed = eks({ clusterName: "next", aws: network, components });
   shop.configure({ targets: { main: { backend: OUTSIDE } }, steps: [renamed, ALL] });
@@ -87,7 +97,6 @@ test.concurrent("one apply with no kubeconfig makes a cluster and fills it", SLO
     "create ConfigMap/settings",
   ];
   expect(actions(await shop.plan(NO_CLUSTER))).toEqual(expect.arrayContaining(remade));
-  if (!LONG) return;
   const next = await aws.controlPlaneOf("next");
   expect(actions(await shop.apply(APPROVED))).toEqual(expect.arrayContaining(remade));
   expect((await next.get("/api/v1/namespaces/default/configmaps/settings")).data.cluster).toBe("next");

@@ -96,5 +96,4 @@ export function filesOf(git: Source): Files {
   return Object.fromEntries(STEPS.map(({ name, manifests }) => [manifests, objectsOf(git, name)]));
 }
 
-export const LONG = process.env.FAIRLEAD_LONG === "1";
 export const SEED = Number(process.env.FAIRLEAD_SEED ?? 1);

@@ -1,7 +1,7 @@
 import * as fc from "fast-check";
 import { afterAll, describe, expect, test } from "vitest";
-import { codes, scratchRepository } from "../rig/index.ts";
-import { edit, filesOf, LONG, objectsOf, SEED, type Source, STEPS, source } from "./edits.ts";
+import { codes, LONG, scratchRepository } from "../rig/index.ts";
+import { edit, filesOf, objectsOf, SEED, type Source, STEPS, source } from "./edits.ts";
 import { idOf, leaves, snapshot, unmet } from "./snapshot.ts";
 import { hook, nth, type Stage, stage } from "./stage.ts";
 

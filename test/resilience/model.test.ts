@@ -1,9 +1,9 @@
 import type { TargetResult } from "@fairlead/model";
 import * as fc from "fast-check";
 import { afterAll, describe, expect, test } from "vitest";
-import { codes, configMap, deployment, merged, type Project, project, sharedCluster } from "../rig/index.ts";
+import { codes, configMap, deployment, LONG, merged, type Project, project, sharedCluster } from "../rig/index.ts";
 import { CONTROLLER, drift, inflict } from "./drift.ts";
-import { edit, filesOf, LONG, objectsOf, SEED, type Source, STEPS, source } from "./edits.ts";
+import { edit, filesOf, objectsOf, SEED, type Source, STEPS, source } from "./edits.ts";
 import { happened, idOf, promised, snapshot, unmet } from "./snapshot.ts";
 
 const [HISTORIES, ROUNDS] = LONG ? [40, 25] : [4, 12];

@@ -4,6 +4,7 @@ export type { Cluster, Rule } from "./cluster.ts";
 export { type ControlPlane, sharedCluster, startControlPlane } from "./control-plane.ts";
 export { writeKubeconfig } from "./kubeconfig.ts";
 export { images } from "./kubelet/images.ts";
+export { LONG } from "./long.ts";
 export * from "./manifests.ts";
 export { uniqueName } from "./names.ts";
 export { freePorts, listen } from "./ports.ts";

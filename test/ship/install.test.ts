@@ -7,6 +7,7 @@ import {
   exec,
   fairlead,
   gitEnv,
+  LONG,
   lessCollecting,
   oldestTool,
   readFiles,
@@ -20,7 +21,6 @@ import {
 import { startWorker } from "../worker/running-worker.ts";
 import { snapshot } from "./snapshot.ts";
 
-const LONG = Boolean(process.env.FAIRLEAD_LONG);
 const cluster = sharedCluster();
 
 /** Plans, applies and plans again a project with a manifest, an expression and a chart. */
@@ -98,7 +98,7 @@ describe("outside the checkout", () => {
     ["globally on Node 24", "current", GLOBALLY],
     ["into a project on Node 20.19 and Helm 3", "oldest", []],
   ];
-  test.for(LONG ? fromGit : fromGit.slice(0, 1))(
+  test.runIf(LONG).for(fromGit)(
     "the git URL installs and deploys %s",
     { timeout: 300_000 },
     async ([, versions, flags]) => {

@@ -7,6 +7,7 @@ import {
   deployment,
   images,
   job,
+  LONG,
   merged,
   type Project,
   project,
@@ -17,7 +18,6 @@ import {
 } from "../rig/index.ts";
 import { app, nodes, summaryOf } from "./objects.ts";
 
-const LONG = process.env.FAIRLEAD_LONG !== undefined;
 const ROUNDS = LONG ? 25 : 7;
 const SEEDS = LONG ? [1, 2, 3] : [1];
 const COLLECTIONS = { ReplicaSet: "/apis/apps/v1", Pod: "/api/v1", PersistentVolumeClaim: "/api/v1" };
