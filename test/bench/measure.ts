@@ -35,7 +35,7 @@ export async function requestsServed(cluster: Cluster): Promise<number> {
 
 const RUNS = 5;
 /** A run this long is all waiting or all work, and varies by little. */
-const LONG_SECONDS = 15;
+const LONG_SECONDS = 25;
 
 function median(values: number[]): number {
   return values.toSorted((one, other) => one - other)[values.length >> 1] as number;
