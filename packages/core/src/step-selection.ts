@@ -31,7 +31,7 @@ export function selectsSteps(selection: StepSelection): boolean {
 }
 
 function isSelected(step: Described, selection: StepSelection): boolean {
-  // Or the namespace would be made as any target's is, and the preview could never again be applied or destroyed.
+  // A preview must own its namespace, since it refuses one that was made as any target's is.
   if (step.name === PREVIEW_STEP) return true;
   const hits = (...fields: (keyof StepSelection)[]): boolean[] =>
     fields.flatMap((field) => (selection[field] ?? []).map((value) => MATCHERS[field](step, value)));

@@ -1,8 +1,6 @@
 import type { RunRequest } from "@fairlead/core";
-import { formatPath, leavesOf, problem, type Result, withValue } from "@fairlead/model";
+import { formatPath, leavesOf, MIN_SECRET_LENGTH, problem, type Result, withValues } from "@fairlead/model";
 
-/** As for masking: `6` or `eu` is no secret. */
-const MIN_SECRET_LENGTH = 4;
 /** Passes as a name, a label, a tag and base64. */
 const STAND_IN = "withheld";
 
@@ -14,10 +12,8 @@ export async function runGuardingArgs(
   const { args = {}, untrusted } = request;
   const guarded = leavesOf(args, (leaf) => typeof leaf !== "boolean" && String(leaf).length >= MIN_SECRET_LENGTH);
   if (!untrusted || guarded.length === 0) return run(request);
-  const result = await run({
-    ...request,
-    args: guarded.reduce((all, { path, leaf }) => withValue(all, path, typeof leaf === "number" ? 1 : STAND_IN), args),
-  });
+  const standIns = guarded.map(({ path, leaf }) => ({ path, value: typeof leaf === "number" ? 1 : STAND_IN }));
+  const result = await run({ ...request, args: withValues(args, standIns) });
   const names = guarded.map(({ path }) => formatPath(path)).join(", ");
   const warning = problem(
     "fork-args",

@@ -19,19 +19,17 @@ const PRIVILEGES = {
 export type Privilege = keyof typeof PRIVILEGES;
 
 /** What a repository may use of the machine that deploys it. A run with no allowance may use everything. */
-export const allowanceSchema = deferred(() =>
-  z
+export const allowanceSchema = deferred(() => {
+  const switches = Object.fromEntries(Object.keys(PRIVILEGES).map((name) => [name, z.boolean()]));
+  return z
     .strictObject({
-      ...(Object.fromEntries(Object.keys(PRIVILEGES).map((name) => [name, z.boolean()])) as Record<
-        Privilege,
-        z.ZodBoolean
-      >),
+      ...(switches as Record<Privilege, z.ZodBoolean>),
       env: z.array(z.string().min(1)),
       backends: z.array(backendSchema),
       secretStores: z.array(secretStoreSchema),
     })
-    .partial(),
-);
+    .partial();
+});
 
 export type Allowance = z.infer<typeof allowanceSchema>;
 

@@ -5,7 +5,7 @@ import { WordList } from "./word-list.ts";
 export const MASK = "(secret)";
 
 /** Shorter values occur everywhere by chance. They are still hidden inside a Secret. */
-const MIN_LENGTH = 4;
+export const MIN_SECRET_LENGTH = 4;
 /** Below this, a value counts only as a whole word. */
 export const MIN_EMBEDDED_LENGTH = 8;
 /** A line of a secret file that is quoted alone. Shorter ones are mostly syntax. */
@@ -106,7 +106,7 @@ export class Masker {
     if (this.#waiting.length > 0) for (const value of this.#waiting.splice(0)) this.#spell(value);
     const found: [number, number][] = [];
     if (this.#spelled.size === 0) return found;
-    for (let start = 0; start + MIN_LENGTH <= text.length; start++) {
+    for (let start = 0; start + MIN_SECRET_LENGTH <= text.length; start++) {
       const end = start + this.#spellings.longestAt(text, start, counts);
       if (end === start) continue;
       const last = found.at(-1);
@@ -118,7 +118,7 @@ export class Masker {
 
   #spell(value: string): void {
     const trimmed = value.trim();
-    if (trimmed.length < MIN_LENGTH || KEYWORDS.has(trimmed) || this.#names.has(trimmed)) return;
+    if (trimmed.length < MIN_SECRET_LENGTH || KEYWORDS.has(trimmed) || this.#names.has(trimmed)) return;
     this.#spelled.add(trimmed);
     const lines = trimmed.split("\n").map((line) => line.trim());
     const forms = [...new Set([value, trimmed])].flatMap(spellings);

@@ -1,5 +1,4 @@
-import type { JsonObject } from "@fairlead/model";
-import { deferred } from "@fairlead/model";
+import { deferred, type JsonObject } from "@fairlead/model";
 import * as z from "zod";
 import { mappingSchema, pathSchema } from "../field-schemas.ts";
 import { suggest } from "../project/suggest.ts";
